@@ -1,0 +1,128 @@
+"""The findings in a modeller's words, shared by the terminal and the report."""
+
+from collections.abc import Iterable, Mapping
+from itertools import chain
+
+from ..findings import Estimate, Explanation, Findings
+from ..model.formula import Formula, text
+from ..model.model import Model, Reaction
+
+VERDICTS = {
+    "missing": "Something is missing from the model",
+    "wrong": "The model has a term that should not be there",
+    "parameter": "The model's structure holds, but a constant is wrong",
+    "exogenous": "Something outside the model acts on it",
+    "none": "These data show nothing wrong with the model's structure",
+}
+SUSPECT = 0.5  # a state at least this likely to be wrong is named and marked
+SURE = 0.9  # under this, a further experiment is proposed
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if 1e3 <= round(abs(value), 0) < 1e7 else f"{value:.3g}"
+
+
+def chance(probability: float) -> str:
+    """Two decimals that never claim certainty."""
+    return "> 0.99" if probability >= 0.995 else "< 0.01" if probability < 0.005 else f"{probability:.2f}"
+
+
+def listing(names: Iterable[str], most: int = 8) -> str:
+    items = list(names)
+    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
+
+
+def headline(findings: Findings) -> str:
+    if not findings.explained:
+        return "The model does not fit these data, and no edit that was tried repairs it"
+    return VERDICTS[findings.explanations[0].verdict]
+
+
+def confidence(findings: Findings) -> str:
+    top = findings.explanations[0]
+    ties = sum(each.group == top.group for each in findings.explanations[1:])
+    sentence = f"Probability {chance(top.probability)} among the explanations tried"
+    if ties:
+        others = "another explanation" if ties == 1 else f"{ties} other explanations"
+        return f"{sentence}; these data cannot tell it from {others} (together {chance(top.group_probability)})."
+    return f"{sentence}."
+
+
+def fit(findings: Findings) -> str:
+    before, after = number(findings.chi2["nominal"]), number(findings.chi2["corrected"])
+    if before == after:
+        return f"Chi-square is {before} over {len(findings.fit)} measurements."
+    return f"Chi-square goes from {before} to {after} over {len(findings.fit)} measurements."
+
+
+def ranked_states(findings: Findings, least: float = 0.0) -> list[str]:
+    """The states at least this likely to be wrong, likeliest first."""
+    return sorted((n for n, p in findings.species.items() if p >= least), key=lambda name: -findings.species[name])
+
+
+def suspects(findings: Findings) -> str:
+    named = listing(f"{name} ({chance(findings.species[name])})" for name in ranked_states(findings, SUSPECT))
+    return f"Equations likely to be wrong: {named}." if named else "No single equation is likely to be wrong."
+
+
+def cautions(findings: Findings) -> list[str]:
+    found = []
+    if not findings.explained:
+        found.append("The top explanation only locates the error: do not take its file as a repair.")
+    if not findings.diagnostics.get("converged", True):
+        found.append("The sampler did not converge, so the bands and probabilities are rough.")
+    if findings.blind_spots:
+        found.append(f"These measurements could not have shown an error in {listing(findings.blind_spots)}.")
+    return found
+
+
+def constant(estimate: Estimate) -> str:
+    change = "new," if estimate.before is None else f"{number(estimate.before)} ->"
+    interval = f"95 % interval {number(estimate.lower)} to {number(estimate.upper)}"
+    return f"{estimate.id}: {change} {number(estimate.value)} ({interval})"
+
+
+def equation(reaction: Reaction) -> str:
+    def side(amounts: Mapping[str, Formula]) -> str:
+        return " + ".join(name if count == 1 else f"{text(count)} {name}" for name, count in amounts.items())
+
+    return f"{side(reaction.reactants)} -> {side(reaction.products)}".strip()
+
+
+def changed_laws(model: Model, explanation: Explanation) -> list[tuple[str, str | None, str | None]]:
+    """Each reaction or rule that the explanation changes: its id, and how it reads before and after (None: absent)."""
+
+    def law(source: Model, name: str) -> Reaction | Formula | None:
+        return source.reactions.get(name, source.rate_rules.get(name, source.rules.get(name)))
+
+    def reading(source: Model, name: str) -> str | None:
+        found = law(source, name)
+        if isinstance(found, Reaction):
+            return f"{equation(found)}; {text(found.rate)}"
+        return None if found is None else f"{name}' = {text(found)}" if name in source.rate_rules else text(found)
+
+    edited = explanation.model
+    names = dict.fromkeys(chain(model.reactions, edited.reactions, model.rate_rules, edited.rate_rules, model.rules))
+    return [(n, reading(model, n), reading(edited, n)) for n in names if law(model, n) != law(edited, n)]
+
+
+def describe(findings: Findings, most: int = 5) -> str:
+    """The whole summary as plain text, with the `most` likeliest explanations."""
+    top = findings.explanations[0]
+    lines = [f"{headline(findings)}:", f"  {top.description}", "", confidence(findings), fit(findings)]
+    lines.append(suspects(findings))
+    if top.constants:
+        lines += ["", "Constants in the corrected model:", *(f"  {constant(each)}" for each in top.constants[:10])]
+        if len(top.constants) > 10:
+            lines.append(f"  and {len(top.constants) - 10} more")
+    others = [
+        f"  {rank}. {each.description} (probability {chance(each.probability)}, chi-square {number(each.chi2)}"
+        + (", tied with the first)" if each.group == top.group else ")")
+        for rank, each in enumerate(findings.explanations[1:most], start=2)
+        if each.probability >= 0.005 or rank == 2
+    ]
+    if others:
+        lines += ["", "Other explanations:", *others]
+    if notes := cautions(findings):
+        lines += ["", *notes]
+    return "\n".join(lines)
