@@ -52,6 +52,14 @@ def power(base: Formula, exponent: Formula) -> Formula:
     return base if exponent == 1 else Call("power", (base, exponent))
 
 
+def terms(formula: Formula) -> list[Formula]:
+    """The parts of a sum or difference, with their signs."""
+    if not isinstance(formula, Call) or formula.op not in ("plus", "minus"):
+        return [formula]
+    first, *rest = (terms(argument) for argument in formula.args)
+    return first + [times(-1.0, term) if formula.op == "minus" else term for part in rest for term in part]
+
+
 def interpolation(knots: Sequence[float], values: Sequence[float]) -> Formula:
     """Straight lines between the points, level before the first and after the last."""
     pieces: list[Formula] = [float(values[0]), Call("lt", (TIME, float(knots[0])))]

@@ -1,0 +1,5 @@
+"""Trajectories and their response to a small push: the only code that drives roadrunner."""
+
+from .courses import predict, simulate
+
+__all__ = ["predict", "simulate"]

@@ -1,0 +1,189 @@
+"""One variant of a model: its trajectories, predictions and their derivatives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..model.formula import Formula
+from . import response
+from .equations import FIRST_STATE, PHASE_ROW, TIME_ROW
+from .fluxes import Flux
+from .grid import Course
+from .runner import Runner
+from .tape import Program
+
+if TYPE_CHECKING:
+    from .system import System
+
+
+class Dynamics:
+    """A set of fluxes, with the problem's free constants and then its `own`. Values are (constant, condition)."""
+
+    def __init__(self, system: "System", runner: Runner, fluxes: Sequence[Flux], own: Sequence[str] = ()) -> None:
+        self.system, self.runner, self.fluxes = system, runner, tuple(fluxes)
+        equations = system.equations
+        self.names = (*equations.free, *own)
+        self.rows = np.array([equations.row(name) for name in self.names], int)
+        self._switches = np.bincount([runner.fluxes[flux] for flux in fluxes], minlength=len(runner.fluxes)) * 1.0
+        self.start = system.start_program(runner)
+
+    def inputs(self, values: np.ndarray, time: np.ndarray, phase: np.ndarray, states: np.ndarray) -> np.ndarray:
+        """The tape's inputs. The constants of other variants are 1, which keeps their idle fluxes finite."""
+        inputs = np.ones((self.system.equations.width, len(time)))
+        inputs[TIME_ROW], inputs[PHASE_ROW], inputs[self.rows] = time, phase, values
+        inputs[FIRST_STATE : FIRST_STATE + len(states)] = states
+        return inputs
+
+    def run(self, values: np.ndarray, phase: int, state: np.ndarray, times: list[float]) -> np.ndarray:
+        """One phase from the `state` that went before it, for one column of values; see `Runner.run`."""
+        start = self.start(self.inputs(values[:, None], np.zeros(1), np.array([phase]), state[:, None]))[:, 0]
+        return self.runner.run(self._switches, start[len(state) :], start[: len(state)], times)
+
+    def simulate(self, values: np.ndarray) -> "Trajectory":
+        grid, count = self.system.grid, len(self.system.equations.states)
+        states = np.empty((count, len(grid.time)))
+        settled: dict[int, np.ndarray] = {}
+        for number, course in enumerate(grid.courses):
+            node, state = course.nodes.start, np.zeros(count)
+            for run, (times, place) in zip(course.runs, course.requests, strict=True):
+                if run.phase not in settled:
+                    settled[run.phase] = self.run(values[:, number], run.phase, state, times)[:count, place]
+                columns = settled[run.phase]
+                stop = node + len(run.times)
+                states[:, node:stop] = columns[:, : len(run.times)]
+                states[:, node] = state
+                node, state = stop, states[:, stop - 1]
+            states[:, course.samples] = columns[:, len(run.times) :]
+        return self.along(values, states)
+
+    def along(self, values: np.ndarray, states: np.ndarray) -> "Trajectory":
+        """Any course of the `states` (state, column), simulated or not."""
+        grid = self.system.grid
+        return Trajectory(self, values, states, self.inputs(values[:, grid.condition], grid.time, grid.phase, states))
+
+    @cached_property
+    def derivatives(self) -> tuple[np.ndarray, np.ndarray, Program]:
+        """Entries as `response` takes them, the observables' (measurement, node, column, output), and their program."""
+        system, equations = self.system, self.system.equations
+        parts = [(-1, equations.flux_partials(flux)) for flux in self.fluxes] + list(enumerate(system.jump_partials))
+        partials = np.concatenate([part for _, part in parts])
+        column = np.full(equations.width, len(equations.states) + len(self.names))
+        column[FIRST_STATE : FIRST_STATE + len(equations.states)] = np.arange(len(equations.states))
+        column[self.rows] = len(equations.states) + np.arange(len(self.names))
+        jump = np.repeat([number for number, _ in parts], [len(part) for _, part in parts])
+        entries = np.column_stack([jump, partials[:, 0], column[partials[:, 1]]])
+        measurement, entry = system.reads
+        seen = system.observable_partials
+        reads = np.column_stack(
+            [measurement, system.grid.node_of[measurement], column[seen[entry, 1]], len(entries) + entry]
+        )
+        return entries, reads, equations.tape.program(np.append(partials[:, 2], seen[:, 2]))
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    dynamics: Dynamics
+    values: np.ndarray  # (constant, condition)
+    states: np.ndarray  # (state, column); species as amounts
+    inputs: np.ndarray
+
+    @cached_property
+    def prediction(self) -> np.ndarray:
+        """(measurement,)"""
+        system = self.dynamics.system
+        observed = system.observe(np.ascontiguousarray(self.inputs[:, system.grid.size :]))
+        return observed[system.problem.measurements.observable, system.grid.sample_of - system.grid.size]
+
+    def evaluate(self, formulas: Sequence[Formula]) -> np.ndarray:
+        """(formula, node), with 0 where a formula has no value."""
+        equations = self.dynamics.system.equations
+        return self.run(equations.tape.program([equations.node(formula) for formula in formulas]))
+
+    def run(self, program: Program) -> np.ndarray:
+        system = self.dynamics.system
+        inputs = np.ones((system.equations.width, system.grid.size))
+        inputs[: len(self.inputs)] = self.inputs[:, : system.grid.size]
+        values = program(inputs)
+        values[~np.isfinite(values)] = 0.0
+        return values
+
+    def flow(self, fluxes: Sequence[Flux]) -> np.ndarray:
+        """(state, node): what the fluxes add to each state's derivative."""
+        system = self.dynamics.system
+        return system.effects(fluxes).T @ self.evaluate([flux.rate for flux in fluxes])
+
+    def defect(self) -> np.ndarray:
+        """(state, node): the push that would make these states a solution of the collocation equations."""
+        system = self.dynamics.system
+        grid, states = system.grid, self.states[:, : system.grid.size]
+        start = np.roll(states[:, 1::2], 1, axis=1)
+        stages = states.reshape(len(states), -1, 2) - start[:, :, None]
+        slopes = stages @ response.SLOPES.T / np.where(grid.lengths > 0, grid.lengths, 1.0)[:, None]
+        defect = (slopes.reshape(states.shape) - self.flow(self.dynamics.fluxes)) * grid.flowing
+        for jump in np.unique(grid.jumps[grid.jumps >= 0]):
+            before = 2 * np.flatnonzero(grid.jumps == jump)
+            defect[:, before + 1] = states[:, before + 1] - self.run(system.jump_programs[jump])[:, before]
+        return defect
+
+    def linearised(self) -> "Linearisation":
+        entries, reads, program = self.dynamics.derivatives
+        values = self.run(program)
+        return Linearisation(self, entries, values, reads, values[reads[:, 3], reads[:, 1]])
+
+
+@dataclass(frozen=True)
+class Linearisation:
+    trajectory: Trajectory
+    entries: np.ndarray
+    values: np.ndarray
+    reads: np.ndarray
+    slopes: np.ndarray
+
+    def _sweep(self, course: Course) -> tuple[np.ndarray, ...]:
+        values = np.ascontiguousarray(self.values[:, course.nodes])
+        return course.lengths, course.jumps, self.entries, values, self.trajectory.dynamics.system.order
+
+    def _reads(self, course: Course) -> tuple[np.ndarray, np.ndarray]:
+        own = (self.reads[:, 1] >= course.nodes.start) & (self.reads[:, 1] < course.nodes.stop)
+        return self.reads[own] - [0, course.nodes.start, 0, 0], self.slopes[own]
+
+    def state_response(self, course: Course, width: int) -> np.ndarray:
+        """(node, state, constant), for the first `width` constants."""
+        result = np.zeros((2 * len(course.lengths), len(self.trajectory.states), width))
+        response.forward(*self._sweep(course), result)
+        return result
+
+    def sensitivities(self) -> np.ndarray:
+        """(measurement, constant): each prediction's derivative by its own condition's values."""
+        system, width = self.trajectory.dynamics.system, len(self.trajectory.values)
+        result = np.zeros((len(system.problem.measurements), width))
+        for course in system.grid.courses:
+            response.read_off(self.state_response(course, width), *self._reads(course), result)
+        return np.nan_to_num(result, copy=False, nan=0.0, posinf=0.0, neginf=0.0)
+
+    def respond(self, push: np.ndarray) -> np.ndarray:
+        """The states' response (state, node) to a push (state, node)."""
+        result = np.ascontiguousarray(push.T[:, :, None])
+        by_states = self.entries[:, 2] < len(push)
+        for course in self.trajectory.dynamics.system.grid.courses:
+            lengths, jumps, entries, values, order = self._sweep(course)
+            values = values[: len(entries)][by_states]
+            response.forward(lengths, jumps, entries[by_states], values, order, result[course.nodes])
+        return result[:, :, 0].T
+
+    def kernels(self, weights: np.ndarray) -> list[np.ndarray]:
+        """For each condition (node, state, measurement): the weighted predictions' response to a push."""
+        kernels = []
+        count = len(self.trajectory.states)
+        for course in self.trajectory.dynamics.system.grid.courses:
+            reads, slopes = self._reads(course)
+            of_states = reads[:, 2] < count
+            measurement, node, state, _ = reads[of_states].T
+            kernel = np.zeros((2 * len(course.lengths), count, len(course.rows)))
+            kernel[node, state, np.searchsorted(course.rows, measurement)] = slopes[of_states] * weights[measurement]
+            response.backward(*self._sweep(course), kernel)
+            kernels.append(np.nan_to_num(kernel, copy=False, nan=0.0, posinf=0.0, neginf=0.0))
+        return kernels

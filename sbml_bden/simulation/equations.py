@@ -1,0 +1,180 @@
+"""A problem's states, starts, events and observables, written on a tape."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from ..data.problem import Problem
+from ..errors import InputError
+from ..model.formula import Call, Formula, is_call, times
+from .fluxes import Flux
+from .tape import ONE, ZERO, Tape
+
+RUNNING = "<running>"  # 0 during pre-equilibration, else 1; no SBML id can clash with it
+SPARE = "<spare>"  # a state that stands for the intermediate that an edit may add
+TIME_ROW, PHASE_ROW, FIRST_STATE = 0, 1, 2
+
+
+def plain_values(problem: Problem) -> dict[str, float]:
+    """Every constant and initial value that is a number, whatever the condition."""
+    model = problem.model
+    overridden = {name for each in problem.conditions for name in (*each.settings, *(each.before or ()))}
+    values = dict(problem.parameters)
+    for name, formula in model.initial.items():
+        if isinstance(formula, int | float):
+            values[name] = float(formula)
+        elif name in model.species and isinstance(formula, Call) and is_call(formula, "times", "divide"):
+            number, *rest = formula.args
+            home = model.species[name].compartment
+            size = model.initial.get(home)
+            if rest == [home] and isinstance(number, float) and isinstance(size, float) and home not in overridden:
+                values[name] = number * size if formula.op == "times" else number / (size or np.nan)
+    return values
+
+
+class Equations:
+    """The tape's inputs are time, the phase, the states, and then the constants that may change.
+
+    A phase is one uninterrupted run: a condition, or the pre-equilibration before it. `states` starts with the
+    model's own. The rest stand still unless an event or an edit moves them. A species' state is its amount.
+    """
+
+    def __init__(self, problem: Problem, free: Sequence[str]) -> None:
+        model = self.model = problem.model
+        self.values = plain_values(problem)
+        self.rules = dict(model.rules)  # variants may add formulas that they share
+        self.free = tuple(free)
+        reacting = {name for each in model.reactions.values() for name in (*each.reactants, *each.products)}
+        held = [name for name in model.species if name in reacting and name not in model.rules]
+        assigned = [name for event in model.events.values() for name in event.assignments]
+        self.states = tuple(dict.fromkeys([*model.states, *held, *assigned, SPARE]))
+        self.index = {name: place for place, name in enumerate(self.states)}
+        self.aliases = {model.new_id("intermediate"): SPARE}
+        self.index |= {alias: self.index[name] for alias, name in self.aliases.items()}
+        self.phases: list[Mapping[str, Formula]] = [condition.settings for condition in problem.conditions]
+        self.before: list[int | None] = []
+        for condition in problem.conditions:
+            if condition.before is not None and condition.before not in self.phases[len(problem.conditions) :]:
+                self.phases.append(condition.before)
+            after = len(problem.conditions)
+            self.before.append(None if condition.before is None else self.phases.index(condition.before, after))
+        self.tape = Tape()
+        self._time = self.tape.input(TIME_ROW, differentiate=False)
+        self._phase = self.tape.input(PHASE_ROW, differentiate=False)
+        self.rows: dict[str, int] = {}
+        self.width = FIRST_STATE + len(self.states)
+        for name in self.free:
+            self.row(name)
+        running = self.tape.apply("lt", self._phase, self.tape.number(len(problem.conditions)))
+        self._now: dict[str, int] = {RUNNING: running}
+        self._at_start: dict[str, int] = {RUNNING: running, SPARE: ZERO}
+        self._compiled: dict[Formula, int] = {}
+        self._partials: dict[Flux, np.ndarray] = {}
+        self.jumps = [self._start(), *(self._event(event.assignments) for event in model.events.values())]
+        self.observables = [self.node(observable.formula) for observable in problem.observables]
+
+    def row(self, constant: str) -> int:
+        """The input that carries a constant. An id that the model lacks is an edit's own constant."""
+        if constant not in self.rows:
+            self.rows[constant] = self.width
+            self.width += 1
+        return self.rows[constant]
+
+    def volume(self, state: str) -> Formula:
+        return self.model.volume(state)
+
+    def node(self, formula: Formula) -> int:
+        if formula not in self._compiled:
+            self._compiled[formula] = self.tape.formula(formula, self._symbol, self._time)
+        return self._compiled[formula]
+
+    def definition(self, name: str) -> "Formula | None":
+        return self.model.reactions[name].rate if name in self.model.reactions else self.rules.get(name)
+
+    def _symbol(self, name: str) -> int:
+        if name not in self._now:
+            if name in self.index:
+                amount = self.tape.input(FIRST_STATE + self.index[name])
+                self._now[name] = self.tape.apply("divide", amount, self.node(self.volume(name)))
+            elif (definition := self.definition(name)) is not None:
+                self._now[name] = self.node(definition)
+            elif self.is_diluted(name):
+                amount = self.at_start(times(name, self.volume(name)))
+                self._now[name] = self.tape.apply("divide", amount, self.node(self.volume(name)))
+            else:
+                self._now[name] = self._initial(name)
+        return self._now[name]
+
+    def is_diluted(self, name: str) -> bool:
+        """Whether a species that nothing acts on lies in a compartment whose size changes."""
+        volume = self.volume(name)
+        return volume in self.index or volume in self.model.rules
+
+    def at_start(self, formula: Formula) -> int:
+        return self.tape.formula(formula, self._initial, ZERO)
+
+    def _initial(self, name: str) -> int:
+        if name in self._at_start:
+            if self._at_start[name] < 0:
+                raise InputError(f"The initial value of {name} depends on itself. Give it a number.")
+            return self._at_start[name]
+        self._at_start[name] = -1
+        definition = self.definition(name)
+        if name in self.values and name not in self.rows:
+            node = self.tape.number(self.values[name])
+        elif name in self.rows or (definition is None and name not in self.model.initial):
+            node = self.tape.input(self.row(name))
+        else:
+            node = self.at_start(self.model.initial[name] if definition is None else definition)
+        self._at_start[name] = node  # a setting may be given in terms of the model's own value
+        for phase, settings in enumerate(self.phases):
+            if name in settings:
+                node = self.tape.apply("select", self._is_phase(phase), self.at_start(settings[name]), node)
+        self._at_start[name] = node
+        return node
+
+    def _is_phase(self, phase: int) -> int:
+        return self.tape.apply("eq", self._phase, self.tape.number(phase))
+
+    def _start(self) -> list[int]:
+        """Each state as a phase starts. After pre-equilibration it carries over, unless the condition sets it."""
+        nodes = []
+        for place, name in enumerate(self.states):
+            node = self.at_start(times(name, self.volume(name)))
+            for phase, before in enumerate(self.before):
+                if before is not None and name not in self.phases[phase]:
+                    node = self.tape.apply("select", self._is_phase(phase), self.tape.input(FIRST_STATE + place), node)
+            nodes.append(node)
+        return nodes
+
+    def event_amounts(self, assignments: Mapping[str, Formula]) -> dict[str, Formula]:
+        """An event's assignments in terms of the states."""
+        amounts = {}
+        for name, formula in assignments.items():
+            volume = self.volume(name)
+            amounts[name] = times(formula, assignments.get(volume, volume) if isinstance(volume, str) else volume)
+        return amounts
+
+    def _event(self, assignments: Mapping[str, Formula]) -> list[int]:
+        amounts = self.event_amounts(assignments)
+        return [
+            self.node(amounts[name]) if name in amounts else self.tape.input(FIRST_STATE + place)
+            for place, name in enumerate(self.states)
+        ]
+
+    def partials(self, nodes: Iterable[int]) -> np.ndarray:
+        """(entry, 3): the position in `nodes`, the input that it is differentiated by, and the derivative's node."""
+        entries = [(place, *entry) for place, node in enumerate(nodes) for entry in self.tape.gradient(node).items()]
+        return np.array(entries, np.int64).reshape(-1, 3)
+
+    def flux_partials(self, flux: Flux) -> np.ndarray:
+        """As `partials`, for what a flux adds to each state's derivative."""
+        if flux not in self._partials:
+            rate = self.node(flux.rate)
+            entries = [
+                (self.index[name], row, self.tape.apply("times", ONE if count == 1 else self.tape.number(count), node))
+                for name, count in flux.effect
+                for row, node in self.tape.gradient(rate).items()
+            ]
+            self._partials[flux] = np.array(entries, np.int64).reshape(-1, 3)
+        return self._partials[flux]

@@ -1,0 +1,45 @@
+"""Predictions against measurements, on the scale where the noise is additive."""
+
+import numpy as np
+
+from ..errors import InputError
+from .system import System
+
+
+class Residuals:
+    """`sd` is NaN where neither the table nor a noise formula gives it."""
+
+    def __init__(self, system: System) -> None:
+        problem = system.problem
+        measurements = problem.measurements
+        bases = {"lin": 0.0, "log": 1.0, "log10": 1 / np.log(10)}
+        self._base = np.array([bases[each.scale] for each in problem.observables])[measurements.observable]
+        self._logged = np.flatnonzero(self._base)
+        self._tiny = 1e-12 * np.abs(measurements.value[self._logged])
+        self.measured = self.transformed(measurements.value)
+        self.sd = measurements.sd.copy()
+        formulas = [np.nan if each.noise is None else each.noise for each in problem.observables]
+        if any(each.noise is not None for each in problem.observables):
+            noise = system.trajectory.evaluate(formulas)[measurements.observable, system.grid.node_of]
+            self.sd = np.where(np.isnan(self.sd) & (noise > 0), noise, self.sd)
+        prediction = system.trajectory.prediction
+        if not np.isfinite(prediction).all():
+            row = int(np.flatnonzero(~np.isfinite(prediction))[0])
+            name, time = problem.observables[measurements.observable[row]].name, measurements.time[row]
+            raise InputError(f"The observable {name} has no finite value at time {time:g}. Check its formula.")
+
+    def transformed(self, values: np.ndarray) -> np.ndarray:
+        if not len(self._logged):
+            return values
+        values = values.copy()
+        values[self._logged] = np.log(np.maximum(values[self._logged], self._tiny)) * self._base[self._logged]
+        return values
+
+    def slope(self, prediction: np.ndarray) -> np.ndarray:
+        """The derivative of `transformed`."""
+        slope = np.ones(len(prediction))
+        slope[self._logged] = self._base[self._logged] / np.maximum(prediction[self._logged], 1e6 * self._tiny)
+        return slope
+
+    def __call__(self, prediction: np.ndarray) -> np.ndarray:
+        return self.measured - self.transformed(prediction)
