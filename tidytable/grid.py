@@ -53,19 +53,11 @@ def from_file(source: str | os.PathLike) -> Grid:
     path, worksheet = Path(source), None
     if match := re.fullmatch(r"(.+\.xls[xm])#(.+)", str(source), re.IGNORECASE):
         path, worksheet = Path(match[1]), match[2]
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise TableError(f"cannot read {str(path)[:200]}: {error.strerror}") from None
-    _check_size(len(content), path.name)
+    content = read_bytes(path)
     checksum = hashlib.sha256(content).hexdigest()
     if content.startswith(b"PK\x03\x04"):
         return Grid(path.name, _worksheet(content, worksheet, path.name), checksum)
-    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
-    if text is None or "\0\0\0" in text:
-        raise TableError(f"{path.name} is not a table that can be read; save it as CSV (UTF-8), TSV or .xlsx")
-    lines = io.StringIO(text, newline=None).readlines()
+    lines = io.StringIO(to_text(content, path.name)).readlines()
     try:
         separator = _separator(lines)
         records = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -74,6 +66,24 @@ def from_file(source: str | os.PathLike) -> Grid:
         )
     except csv.Error as error:
         raise TableError(f"{path.name}: {error}; look for a quote that is never closed") from None
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise TableError(f"cannot read {str(path)[:200]}: {error.strerror}") from None
+    _check_size(len(content), path.name)
+    return content
+
+
+def to_text(content: bytes, name: str) -> str:
+    """With one kind of line end."""
+    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0\0\0" in text:
+        raise TableError(f"{name} is not a table that can be read; save it as CSV (UTF-8), TSV or .xlsx")
+    return io.StringIO(text, newline=None).read()
 
 
 def _separator(lines: list[str]) -> str:

@@ -1,0 +1,51 @@
+"""The columns that measurements, conditions and inputs have in common."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from tidytable import Sheet, TableError
+
+TIME = ("time", "t", "times", "time point")
+CONDITION = ("condition", "condition id", "simulation condition id", "condition name", "experiment", "treatment")
+REPLICATE = ("replicate", "replicate id", "rep", "repeat")
+
+
+def role(sheet: Sheet, spellings: Sequence[str], ids: Collection[str] = ()) -> str | None:
+    """The column with a role. A model's own `T` or `Rep` takes none, but the role's first spelling always does."""
+    for place, spelling in enumerate(spellings):
+        column = sheet.find(spelling)
+        if column and (place == 0 or column not in ids):
+            return column
+    return None
+
+
+def time_column(sheet: Sheet, ids: Collection[str]) -> str:
+    if column := role(sheet, TIME, ids):
+        return column
+    raise TableError(f"{sheet.name} has no column called time; it has {', '.join(sheet.columns[:12])}")
+
+
+def times(sheet: Sheet, column: str, used: np.ndarray, problems: list[str], *, infinite: bool) -> np.ndarray:
+    """(rows,). Each row in the mask `used` needs a time."""
+    unread: list[str] = []
+    time = sheet.numbers(column, infinite=infinite, problems=unread)
+    problems += unread
+    reported = {problem.partition(f"column {column}:")[0] for problem in unread}
+    for place in np.flatnonzero(np.isnan(time) & used).tolist():
+        if f"{sheet.where(place)}, " not in reported:
+            problems.append(f"{sheet.where(place, column)}: the time is missing; fill it in, or delete the row")
+    return time
+
+
+def labels(sheet: Sheet, column: str, used: np.ndarray, problems: list[str]) -> list[str]:
+    """A column of names, which each row in the mask `used` needs."""
+    words = sheet.text(column)
+    blank = (place for place, word in enumerate(words) if not word and used[place])
+    problems += [f"{sheet.where(place, column)}: the name is missing; give it on every row" for place in blank]
+    return words
+
+
+def is_remark(sheet: Sheet, column: str) -> bool:
+    """Whether a column holds no number at all."""
+    return bool(np.isnan(sheet.numbers(column, problems=[])).all())

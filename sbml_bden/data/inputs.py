@@ -1,0 +1,117 @@
+"""Measured inputs, written into the model as assignment rules."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tidytable import Sheet, TableError, key
+
+from ..model.formula import Call, Formula, interpolation, times
+from ..model.model import Model
+from . import columns
+from .conditions import match
+from .names import Names
+
+MAX_POINTS = 5000  # of one input, over all conditions: each is a piece of its rule
+
+Courses = Mapping[str, Mapping[str, Formula]]  # id: condition, or "" for all: its value in time
+
+
+def read_inputs(sheet: Sheet, names: Names, conditions: Sequence[str], time_unit: str, problems: list[str]) -> Courses:
+    time_column = columns.time_column(sheet, names.ids)
+    condition = columns.role(sheet, columns.CONDITION, names.ids)
+    replicate = columns.role(sheet, columns.REPLICATE, names.ids)
+    unit = sheet.units[time_column]
+    if unit and time_unit and _time_unit(unit) != _time_unit(time_unit):
+        problems.append(f"{sheet.name} has times in {unit} and the measurements in {time_unit}; use the model's unit")
+
+    series = {}
+    for column in sheet.columns:
+        meaning = names.resolve(column)
+        if column in (time_column, condition, replicate) or (meaning is None and columns.is_remark(sheet, column)):
+            continue
+        values = sheet.numbers(column, problems=problems)
+        if meaning is None:
+            problems.append(f"{sheet.name}: the column {names.unknown(column)}")
+        elif reason := _unfit(meaning.id, names.model) or ("has two columns" if meaning.id in series else ""):
+            problems.append(f"{sheet.name}: the input {meaning.id} {reason}")
+        elif np.count_nonzero(~np.isnan(values)) > MAX_POINTS:
+            problems.append(f"{sheet.name}: {column} has more than {MAX_POINTS:,} points, the limit; thin it out")
+        elif not np.isnan(values).all():
+            series[meaning.id] = values, meaning.per
+    if not series:
+        raise TableError(*[] if problems else [f"{sheet.name} has no measured input beside the time"])
+
+    used = np.asarray(np.isfinite([values for values, _ in series.values()]).any(axis=0))
+    time = columns.times(sheet, time_column, used, problems, infinite=False)
+    words = columns.labels(sheet, condition, used, problems) if condition else [""] * len(sheet)
+    matched = match(words, conditions or words, sheet.name, "the conditions or the measurements", problems)
+    owner = np.array([matched.get(word, word) for word in words])
+    courses: dict[str, dict[str, Formula]] = {name: {} for name in series}
+    for name, (values, per) in series.items():
+        given = ~np.isnan(values) & np.isfinite(time)
+        for each in dict.fromkeys(owner[given].tolist()):
+            rows = given & (owner == each)
+            course = _course(time[rows], values[rows], average=replicate is not None)
+            if course is None:
+                problems.append(f"{sheet.name}: {name} repeats its times; add a condition or a replicate column")
+            else:
+                courses[name][each] = times(course, per)
+    return courses
+
+
+def with_inputs(
+    model: Model, courses: Courses, conditions: Sequence[str], problems: list[str]
+) -> tuple[Model, str | None]:
+    """The model, and the new parameter that counts the conditions from 1 if their inputs differ."""
+    selector = model.new_id("input_condition")
+    initial = {name: value for name, value in model.initial.items() if name not in courses}
+    rules, species, changes = dict(model.rules), dict(model.species), list(model.changes)
+    for name, course in courses.items():
+        own = None if name in model.states else model.rules.get(name, model.initial.get(name))
+        choices: list[Formula] = []
+        for condition in conditions:
+            choice = course.get(condition, course.get("", own))
+            if choice is None or (choice is own and name in model.initial and not isinstance(own, float)):
+                problems.append(f"the input {name} has no values in the condition {condition}")
+            choices.append(0.0 if choice is None else choice)
+        pieces: list[Formula] = []
+        for number, choice in enumerate(choices[:-1], 1):
+            if choice != choices[-1]:
+                pieces += [choice, Call("eq", (selector, float(number)))]
+                initial[selector] = 1.0
+        rules[name] = Call("piecewise", (*pieces, choices[-1])) if pieces else choices[-1]
+        if name in species:
+            species[name] = replace(species[name], held=True)
+        changes.append(f"{name} follows its measured time course, in straight lines between the points")
+    if selector in initial:
+        numbers = ", ".join(f"{number} for {name}" for number, name in enumerate(conditions, 1))
+        changes.append(f"{selector} picks the measured inputs of one condition: {numbers}")
+    rates = {name: rate for name, rate in model.rate_rules.items() if name not in courses}
+    changed = replace(model, initial=initial, rules=rules, rate_rules=rates, species=species, changes=tuple(changes))
+    return changed, selector if selector in initial else None
+
+
+def _course(time: np.ndarray, values: np.ndarray, *, average: bool) -> "Formula | None":
+    """Two rows in a row with one time, after the start, make a step. Other repeats must be marked as replicates."""
+    knots, index, counts = np.unique(time, return_inverse=True, return_counts=True)
+    if average or len(set(zip(time, values, strict=True))) == len(knots):
+        return interpolation(knots.tolist(), (np.bincount(index, values) / counts).tolist())
+    is_steps = (np.diff(time) >= 0).all() and counts.max() == 2 and (counts.min() == 1 or len(knots) == 1)
+    return interpolation(time.tolist(), values.tolist()) if is_steps else None
+
+
+def _unfit(name: str, model: Model) -> str:
+    if name in model.reactions:
+        return "is a reaction; give a parameter or a species"
+    if name in model.local:
+        return "is local to a reaction; make it a global parameter"
+    events = [event for event, content in model.events.items() if name in content.assignments]
+    return f"is also set by the event {events[0]}; remove one of them" if events else ""
+
+
+def _time_unit(unit: str) -> str:
+    """One spelling for h, hr and hours."""
+    word = key(unit)
+    return word[0] if word.startswith(("sec", "h", "day", "w")) else "min" if word.startswith("min") else word

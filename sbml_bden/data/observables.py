@@ -1,0 +1,100 @@
+"""The user's own formulas, and unknown scales and offsets around what is measured."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Literal, TypeAlias
+
+from tidytable import Sheet, TableError
+
+from ..errors import InputError
+from ..model.formula import Formula, divide, plus, substitute, symbols, times
+from ..sbml.math import parse_formula
+from .names import Meaning, Names, Spellings, themselves
+from .problem import Observable, Problem, Uncertainty
+
+Unknown: TypeAlias = bool | Literal["shared"] | Collection[str]
+
+COLUMNS = ("observable", "observable id", "name", "id")
+
+
+def formula_texts(sheet: Sheet) -> dict[str, str]:
+    name, formula = sheet.find(*COLUMNS), sheet.find("formula", "observable formula")
+    if name is None or formula is None:
+        raise TableError(f"{sheet.name} needs the columns observable and formula")
+    texts = dict(zip(sheet.text(name), sheet.text(formula), strict=True))
+    if len(texts) < len(sheet):
+        raise TableError(f"{sheet.name} defines an observable twice; give each one row")
+    return texts
+
+
+def read_formulas(texts: Mapping[str, str], names: Names, problems: list[str]) -> dict[str, Formula]:
+    """`[A]` in a formula is A's concentration."""
+    model = names.model
+    marks = {f"_concentration_{name}": divide(name, names.per(name)) for name in model.species}
+    formulas: dict[str, Formula] = {}
+    for name, text in texts.items():
+        try:
+            formula = parse_formula(re.sub(r"\[(\w+)\]", r"_concentration_\1", str(text)), model)
+        except InputError as error:
+            problems.append(f"the observable {name}: {str(error).replace('_concentration_', '')}")
+            formula = 0.0
+        formulas[str(name)] = formula = substitute(formula, marks)
+        for symbol in symbols(formula):
+            if symbol not in names.ids:
+                word = symbol.removeprefix("_concentration_")
+                advice = Spellings(themselves(names.ids)).advice(word)
+                problems.append(f"the observable {name}: {word!r} is not an id of the model{advice}")
+    return formulas
+
+
+def observable(meaning: Meaning, names: Names, *, lognormal: bool) -> Observable:
+    scale: Literal["lin", "log"] = "log" if lognormal else "lin"
+    if meaning.per != 1:
+        return Observable(f"[{meaning.id}]", divide(meaning.id, meaning.per), scale)
+    return Observable(meaning.id, names.formulas.get(meaning.id, meaning.id), scale)
+
+
+def with_unknowns(problem: Problem, names: Names, scale: Unknown, offset: Unknown, problems: list[str]) -> Problem:
+    """Each chosen observable becomes `scale * formula + offset`. With an offset alone, its scale is fixed at 1."""
+    parameters: dict[str, float] = {}
+    uncertainty = dict(problem.uncertainty)
+
+    def add(wish: str, value: float) -> str:
+        name = problem.model.new_id(re.sub(r"\W+", "_", wish, flags=re.ASCII).rstrip("_"))
+        while name in parameters:
+            name = problem.model.new_id(f"{name}_{len(parameters)}")
+        parameters[name] = value
+        return name
+
+    def chosen(choice: Unknown, kind: str, value: float) -> dict[str, str]:
+        measured = [each.name for each in problem.observables]
+        if isinstance(choice, str) and choice == "shared":
+            return dict.fromkeys(measured, add(kind, value))
+        if not isinstance(choice, Collection):
+            return {name: add(f"{kind}_{name}", value) for name in measured if choice}
+        picked = []
+        for word in [choice] if isinstance(choice, str) else choice:
+            meaning = names.resolve(str(word))
+            name = observable(meaning, names, lognormal=False).name if meaning else word
+            picked.append(name)
+            if name not in measured:
+                problems.append(
+                    f"unknown_{kind}: {word!r} is not measured{Spellings(themselves(measured)).advice(name)}"
+                )
+        return {name: add(f"{kind}_{name}", value) for name in measured if name in picked}
+
+    scales, offsets = chosen(scale, "scale", 1.0), chosen(offset, "offset", 0.0)
+    for name, parameter in offsets.items():
+        uncertainty[parameter] = Uncertainty(additive=True)
+        if name not in scales:
+            scales[name] = add(f"scale_{name}", 1.0)
+            uncertainty[scales[name]] = Uncertainty(sd=0.0)
+    observables = tuple(
+        replace(each, formula=plus(times(scales.get(each.name, 1.0), each.formula), offsets.get(each.name, 0.0)))
+        for each in problem.observables
+    )
+    unknown = {name: (parameter, offsets.get(name)) for name, parameter in scales.items()}
+    return replace(
+        problem, observables=observables, parameters=parameters, uncertainty=uncertainty, unknown_scales=unknown
+    )

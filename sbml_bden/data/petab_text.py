@@ -1,0 +1,119 @@
+"""A PEtab problem's files: read from disk, and checked by the petab library."""
+
+import hashlib
+import io
+import os
+import warnings
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from tidytable import TableError
+from tidytable.grid import read_bytes, to_text
+
+from ..errors import InputError
+
+try:
+    import petab.v1 as petab
+    import yaml
+except ImportError:
+    raise InputError("PEtab problems need the petab library: pip install 'sbml-bden[petab]'") from None
+
+INDEX, MODEL, PARAMETERS = "problem.yaml", "model.xml", "parameters.tsv"
+_FORMAT: dict[str, Any] = {"sep": "\t", "float_precision": "round_trip"}
+_TABLES = {"conditions": "condition", "measurements": "measurement", "observables": "observable"}
+
+
+def read_files(source: str | os.PathLike) -> tuple[dict[str, str], dict[str, str]]:
+    """The texts, under plain names of ours that can be written to any folder; and the checksums, under the user's.
+
+    Visualisation tables are left out: they say nothing of the problem, and are often missing.
+    """
+    path, checksums = Path(source), {}
+
+    def text(name: str) -> str:
+        if "://" in name:
+            raise InputError(f"{path.name} names the address {name}; download that file, and name it instead.")
+        try:
+            content = read_bytes(path.parent / name)
+            checksums[name] = hashlib.sha256(content).hexdigest()
+            return to_text(content, name)
+        except TableError as error:
+            raise InputError(str(error)) from None
+
+    listed = _listed(text(path.name), path.name)
+    files: dict[str, str] = {}
+    for kind, names in listed.items():
+        for number, name in enumerate(names, 1):
+            files[MODEL if kind == "model" else f"{kind}{f'_{number}' * (number > 1)}.tsv"] = text(name)
+    parts = {f"{word}_files": names_of(files, kind) for kind, word in _TABLES.items()}
+    index = {"format_version": 1, "parameter_file": PARAMETERS, "problems": [{**parts, "sbml_files": [MODEL]}]}
+    if len(several := names_of(files, "parameters")) > 1:
+        merged = pd.concat([as_written(files.pop(name)) for name in several]).drop_duplicates()
+        files[PARAMETERS] = merged.to_csv(sep="\t", index=False, lineterminator="\n")
+    return {INDEX: yaml.safe_dump(index), **files}, checksums
+
+
+def names_of(files: Mapping[str, str], kind: str) -> list[str]:
+    return [name for name in files if name.startswith(kind)]
+
+
+def as_written(text: str) -> pd.DataFrame:
+    return pd.read_csv(io.StringIO(text), sep="\t", dtype=str, keep_default_na=False)
+
+
+def checked(files: Mapping[str, str]) -> Any:
+    """The library's `Problem`, once each of its checks of the tables has passed."""
+    problems: list[str] = []
+
+    def attempt(kind: str, step: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return step(*arguments)
+        except (AssertionError, ValueError, LookupError, TypeError, AttributeError, NotImplementedError) as error:
+            problems.append(f"PEtab {kind}: {str(error).strip()}")
+            return None
+
+    def table(kind: str, reader: Callable[[Any], pd.DataFrame]) -> pd.DataFrame:
+        parts = [reader(pd.read_csv(io.StringIO(files[name]), **_FORMAT)) for name in names_of(files, kind)]
+        return pd.concat(parts, ignore_index=kind == "measurements")
+
+    readers = {kind: getattr(petab, f"get_{word}_df") for kind, word in {**_TABLES, "parameters": "parameter"}.items()}
+    conditions, rows, observables, parameters = (attempt(kind, table, kind, read) for kind, read in readers.items())
+    model = attempt("model", petab.models.sbml_model.SbmlModel.from_string, files[MODEL])
+    if not problems:
+        attempt("conditions", petab.check_condition_df, conditions, model, observables)
+        attempt("observables", petab.check_observable_df, observables)
+        attempt("measurements", petab.check_measurement_df, rows, observables)
+        attempt("measurements", petab.assert_measurement_conditions_present_in_condition_table, rows, conditions)
+        attempt("parameters", petab.check_parameter_df, parameters, model, observables, rows, conditions)
+    if problems:
+        raise InputError(str(TableError(*problems)))
+    return petab.Problem(
+        condition_df=conditions, measurement_df=rows, observable_df=observables, parameter_df=parameters
+    )
+
+
+def _listed(text: str, name: str) -> dict[str, list[str]]:
+    """The files that a problem's YAML names, by kind."""
+    try:
+        index = yaml.safe_load(text)
+        if str(index["format_version"]).split(".")[0] != "1":
+            raise InputError(f"{name} is PEtab version {index['format_version']}; only version 1 is supported.")
+        part, *others = index["problems"]
+        given = {kind: part[f"{word}_files"] for kind, word in {**_TABLES, "model": "sbml"}.items()}
+        given["parameters"] = index["parameter_file"]
+        listed = {kind: [each] if isinstance(each, str) else list(map(str, each)) for kind, each in given.items()}
+    except KeyError as error:
+        raise InputError(f"{name} is not a PEtab problem: it has no {error.args[0]}.") from None
+    except InputError:
+        raise
+    except (yaml.YAMLError, TypeError, ValueError) as error:
+        raise InputError(f"{name} is not a PEtab problem: {error}") from None
+    if others or len(listed["model"]) != 1 or not all(listed.values()):
+        raise InputError(f"{name} must list one problem, with one model and at least one table of each kind.")
+    if index.get("extensions"):
+        raise InputError(f"{name} uses PEtab extensions, which are not supported.")
+    return listed
