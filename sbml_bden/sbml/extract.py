@@ -2,19 +2,15 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
 from typing import Any
 
 from ..errors import InputError
 from ..model.formula import Call, Formula, divide, minus, plus, times
 from ..model.model import Event, Model, Reaction, Species
+from ..model.rewriting import map_formulas
+from .document import members, summary
 from .math import from_ast, function_definitions
-
-
-def members(sbml_list: Any) -> list[Any]:
-    """Iterating a libsbml list directly never ends once tellurium is imported."""
-    return [sbml_list.get(index) for index in range(sbml_list.size())]
 
 
 def extract(sbml_model: Any, sbml: str) -> Model:
@@ -26,33 +22,11 @@ def extract(sbml_model: Any, sbml: str) -> Model:
     return _without_rate_of(model) if "symbols/rateOf" in sbml else model
 
 
-def summary(faults: list[str], most: int = 10) -> str:
-    rest = [f"... and {len(faults) - most} more."] if len(faults) > most else []
-    return "\n".join(faults[:most] + rest)
-
-
-def map_formulas(model: Model, change: Callable[[Formula], Formula]) -> Model:
-    """The model with `change` applied to each of its formulas."""
-
-    def each(formulas: Mapping[str, Formula]) -> dict[str, Formula]:
-        return {name: change(formula) for name, formula in formulas.items()}
-
-    def event(old: Event) -> Event:
-        delay, priority = (None if part is None else change(part) for part in (old.delay, old.priority))
-        trigger, assignments = change(old.trigger), each(old.assignments)
-        return replace(old, trigger=trigger, assignments=assignments, delay=delay, priority=priority)
-
-    return replace(
-        model,
-        initial=each(model.initial),
-        rules=each(model.rules),
-        rate_rules=each(model.rate_rules),
-        reactions={
-            name: Reaction(each(old.reactants), each(old.products), change(old.rate))
-            for name, old in model.reactions.items()
-        },
-        events={name: event(old) for name, old in model.events.items()},
-    )
+def event_ids(sbml_model: Any) -> dict[str, Any]:
+    """The events by id, or by number if they have none."""
+    return {
+        each.getId() or f"event_{number}": each for number, each in enumerate(members(sbml_model.getListOfEvents()), 1)
+    }
 
 
 class _Reader:
@@ -79,8 +53,8 @@ class _Reader:
         for rule in members(source.getListOfRules()):
             self.rule(rule)
         events = {
-            each.getId() or f"event_{number}": self.event(each, f"event {each.getId() or number}")
-            for number, each in enumerate(members(source.getListOfEvents()), 1)
+            name: self.event(each, f"event {name}")
+            for name, each in event_ids(source).items()
             if each.isSetTrigger() and each.getTrigger().isSetMath()
         }
         reactions = {name: self.reaction(each, sbml) for name, each in elements.items()}
@@ -188,7 +162,7 @@ class _Reader:
             count: Formula = 1.0 if math.isnan(value) else value
             if reference.isSetStoichiometryMath():
                 count = self.math(reference.getStoichiometryMath(), f"The stoichiometry of {name} in {reaction}")
-            elif own_id and _is_mentioned(own_id, sbml):
+            elif own_id and is_mentioned(own_id, sbml):
                 self.initial[self.declare(reference)], count = count, own_id
             before = side.get(name, 0.0)
             side[name] = (
@@ -197,7 +171,7 @@ class _Reader:
         return side
 
 
-def _is_mentioned(name: str, sbml: str) -> bool:
+def is_mentioned(name: str, sbml: str) -> bool:
     """Whether any math reads or sets `name`."""
     return bool(re.search(rf"""{name}\s*</(\w+:)?ci>|(variable|symbol)\s*=\s*["']{name}["']""", sbml))
 

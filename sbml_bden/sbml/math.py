@@ -6,7 +6,7 @@ method here is called through the class: `Node.getType(node)`, never `node.getTy
 
 import math
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import combinations, islice
 from typing import Any
@@ -23,10 +23,12 @@ MAX_TERMS = 100_000  # of one function call once expanded: nested definitions ca
 MAX_TEXT = 20_000
 
 _UNARY = ("exp", "ln", "abs", "floor", "ceiling", "factorial", "sin", "cos", "tan", "tanh")
+_RELATIONS = ("eq", "neq", "lt", "leq", "gt", "geq")
+_TESTS = ("and", "or", "not", *_RELATIONS)
 _TYPES = {
     **{op: getattr(libsbml, f"AST_{op.upper()}") for op in ("plus", "minus", "times", "divide")},
     **{op: getattr(libsbml, f"AST_LOGICAL_{op.upper()}") for op in ("and", "or", "not")},
-    **{op: getattr(libsbml, f"AST_RELATIONAL_{op.upper()}") for op in ("eq", "neq", "lt", "leq", "gt", "geq")},
+    **{op: getattr(libsbml, f"AST_RELATIONAL_{op.upper()}") for op in _RELATIONS},
     **{op: getattr(libsbml, f"AST_FUNCTION_{op.upper()}") for op in (*_UNARY, "arcsin", "arccos", "arctan")},
     "power": libsbml.AST_FUNCTION_POWER,
     "piecewise": libsbml.AST_FUNCTION_PIECEWISE,
@@ -113,7 +115,7 @@ def _reductions() -> dict[int, Callable[..., Formula]]:
         functions[f"arc{op}"] = lambda x, other=other: functions[f"arc{other}"](divide(1.0, x))
     return {
         **{getattr(libsbml, f"AST_FUNCTION_{op.upper()}"): build for op, build in functions.items()},
-        **{_TYPES[op]: _relation(op) for op in ("eq", "neq", "lt", "leq", "gt", "geq")},
+        **{_TYPES[op]: _relation(op) for op in _RELATIONS},
         libsbml.AST_PLUS: plus,
         libsbml.AST_TIMES: times,
         libsbml.AST_MINUS: lambda a, b=None: _negative(a) if b is None else minus(a, b),
@@ -157,7 +159,8 @@ def from_ast(
             name = Node.getName(node)
             return scope.get(name, name)
         if kind in _NUMBERS:
-            return float(Node.getValue(node))
+            value = float(Node.getValue(node))
+            return math.nan if math.isnan(value) else value  # one NaN object, so that equal models compare equal
         if kind in _CONSTANTS:
             return _CONSTANTS[kind]
         if depth > MAX_DEPTH:
@@ -186,10 +189,14 @@ def from_ast(
     return convert(node, renamed or {}, 0)
 
 
-def to_ast(formula: Formula, known: Mapping[Formula, Any] | None = None) -> Any:
-    """A tree that every SBML level accepts. Parts found in `known` are copies of the trees given there."""
-    if known and formula in known:
+def to_ast(formula: Formula, known: Mapping[Formula, Any] | None = None, as_test: bool = False) -> Any:
+    """A tree that levels 2 and 3 accept. Parts found in `known` are copies of the trees given there."""
+    if as_test and isinstance(formula, float):  # before level 3 version 2, a number cannot stand for true or false
+        return Node(libsbml.AST_CONSTANT_TRUE if formula else libsbml.AST_CONSTANT_FALSE)
+    if known and formula in known and (not as_test or is_call(formula, *_TESTS)):
         return Node.deepCopy(known[formula])
+    if as_test and not is_call(formula, *_TESTS):
+        formula = _call("neq", formula, 0.0)
     if isinstance(formula, str):
         node = Node(libsbml.AST_NAME)
         Node.setName(node, formula)
@@ -198,7 +205,7 @@ def to_ast(formula: Formula, known: Mapping[Formula, Any] | None = None) -> Any:
         node = Node(libsbml.AST_REAL)
         Node.setValue(node, float(formula))
         return node
-    op, args = formula
+    op, args = formula.op, _regrouped(formula, known or {})
     if op in ("min", "max"):  # only level 3 version 2 has them
         return to_ast(_call("piecewise", args[0], Call("leq" if op == "min" else "geq", args), args[1]), known)
     if op == "times" and args[0] == -1:
@@ -208,16 +215,38 @@ def to_ast(formula: Formula, known: Mapping[Formula, Any] | None = None) -> Any:
         Node.setName(node, "time")
     for place, argument in enumerate(args):
         is_test = op in ("and", "or", "not") or (op == "piecewise" and place % 2 == 1)
-        Node.addChild(node, _test_ast(argument, known) if is_test else to_ast(argument, known))
+        Node.addChild(node, to_ast(argument, known, is_test))
     return node
 
 
-def _test_ast(formula: Formula, known: Mapping[Formula, Any] | None) -> Any:
-    """Before level 3 version 2, a number cannot stand for true or false."""
-    if isinstance(formula, float):
-        return Node(libsbml.AST_CONSTANT_TRUE if formula else libsbml.AST_CONSTANT_FALSE)
-    is_boolean = is_call(formula, "and", "or", "not", "eq", "neq", "lt", "leq", "gt", "geq")
-    return to_ast(formula if is_boolean else _call("neq", formula, 0.0), known)
+def _regrouped(formula: Call, known: Collection[Formula]) -> tuple[Formula, ...]:
+    """The arguments, with a known sum or product that was merged into this one standing on its own again."""
+    args = formula.args
+    for part in known if formula.op in ("plus", "times") else ():
+        if isinstance(part, Call) and part.op == formula.op:
+            size = len(part.args)
+            start = next((at for at in range(len(args) - size + 1) if args[at : at + size] == part.args), None)
+            if start is not None:
+                args = (*args[:start], part, *args[start + size :])
+    return args
+
+
+def _nodes(node: Any) -> Iterator[Any]:
+    waiting = [node]
+    while waiting:
+        yield (node := waiting.pop())
+        waiting += reversed(children(node))
+
+
+def mentioned_ids(node: Any) -> list[str]:
+    return list(dict.fromkeys(Node.getName(each) for each in _nodes(node) if Node.getType(each) == libsbml.AST_NAME))
+
+
+def reusable_parts(node: Any, functions: Mapping[str, Any], renamed: Mapping[str, Formula]) -> dict[Formula, Any]:
+    """The tree and the parts of it that `to_ast` would say differently, such as function calls, by their formulas."""
+    parts = [node, *(each for each in _nodes(node) if Node.getType(each) not in _TYPES.values())]
+    found = ((from_ast(part, functions, renamed), part) for part in parts)
+    return {formula: part for formula, part in found if isinstance(formula, Call)}
 
 
 def function_definitions(sbml_model: Any) -> dict[str, Any]:

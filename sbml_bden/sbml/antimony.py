@@ -1,0 +1,34 @@
+"""Antimony text to SBML and back."""
+
+import re
+from itertools import accumulate
+from pathlib import Path
+
+from ..errors import InputError
+from .math import MAX_DEPTH, MAX_TEXT
+
+
+def antimony_to_sbml(text: str, folder: Path | None = None) -> str:
+    """Submodels come out flattened. `folder` is where the text's imports lie."""
+    import antimony
+
+    code = re.sub(r'(?s)```.*?```|"[^"\n]*"|/\*.*?\*/|(//|#)[^\n]*', "", text)
+    depth = max(accumulate(1 if bracket == "(" else -1 for bracket in re.findall(r"[()]", code)), default=0)
+    if depth > MAX_DEPTH or max(map(len, re.split(r"[;\n]", code))) > MAX_TEXT:
+        raise InputError(f"A formula is nested more than {MAX_DEPTH} deep or has more than {MAX_TEXT:,} characters.")
+    antimony.clearPreviousLoads()
+    antimony.clearDirectories()
+    if folder:
+        antimony.addDirectory(str(folder))
+    if antimony.loadAntimonyString(text + "\n") < 0:
+        raise InputError(f"This is neither SBML nor valid Antimony. {' '.join(antimony.getLastError().split())}")
+    return str(antimony.getSBMLString(antimony.getMainModuleName()))
+
+
+def sbml_to_antimony(sbml: str) -> str:
+    import antimony
+
+    antimony.clearPreviousLoads()
+    if antimony.loadSBMLString(sbml) < 0:
+        raise InputError(f"Antimony cannot express this model; use its SBML. {antimony.getLastError()}")
+    return str(antimony.getAntimonyString(antimony.getMainModuleName()))
