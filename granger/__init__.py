@@ -1,0 +1,45 @@
+"""Gene networks from time series, by Granger causality. Start with `infer`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .estimators import (
+        BayesianGranger,
+        GraphicalLassoGranger,
+        GroupLassoGranger,
+        OptimalLassoGranger,
+        TruncatingLassoGranger,
+    )
+    from .inference import infer
+    from .metrics import evaluate
+    from .network import Network
+    from .series import as_series
+
+METHODS = ("bayesian", "glg", "group", "truncating")
+
+__all__ = [
+    "METHODS",
+    "BayesianGranger",
+    "GraphicalLassoGranger",
+    "GroupLassoGranger",
+    "Network",
+    "OptimalLassoGranger",
+    "TruncatingLassoGranger",
+    "as_series",
+    "evaluate",
+    "infer",
+]
+
+# Each name is imported on first use: scikit-learn alone takes seconds.
+_HOMES = {"Network": ".network", "as_series": ".series", "evaluate": ".metrics", "infer": ".inference"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        return getattr(import_module(_HOMES.get(name, ".estimators"), __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,145 @@
+"""The default method: Granger regressions averaged over all sparse sets of regulators, with a prior that is learnt."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from granger.priors import Prior
+from granger.sampler import BURN_IN, sample_models
+from granger.series import Series
+from granger.terms import Steps, Target, shapes_up_to
+
+LONGEST_LAG = 5
+TEMPER = 0.85  # the regression only approximates the kinetics, so a row counts for less than one observation
+REGULATOR_RIDGE = 1.5
+PERTURBATION_RIDGE = 0.25
+NOISE_FLOOR = 0.05  # share of a target's variance that no model is trusted to explain
+EXCLUDED = -1e4  # log odds
+BATCH = 64
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """Matrices of (regulators, targets). An effect is the mean standardised coefficient, summed over shapes."""
+
+    probabilities: np.ndarray
+    effects: np.ndarray
+    lags: np.ndarray
+
+
+def average_models(
+    series: Series, allowed: np.ndarray, max_lag: int | None, perturbations: bool, seed: int
+) -> Posterior:
+    """Alternate between sampling each target's regulators and learning the prior from all targets."""
+    search = _Search(series, allowed, max_lag, perturbations, np.random.default_rng(seed))
+    # Small networks can afford more rounds and longer chains.
+    rounds = 7 if len(allowed) <= 300 else 4
+    sweeps = int(np.clip(1500 / len(allowed), 4, 60))
+    for remaining in reversed(range(rounds)):
+        search.run_round(sweeps if remaining else 4 * sweeps)
+    return Posterior(search.probabilities.T, search.effects.T, search.lags.T)
+
+
+class _Search:
+    """The state between rounds. Terms are numbered gene by gene and shape by shape, then the perturbations."""
+
+    def __init__(
+        self, series: Series, allowed: np.ndarray, max_lag: int | None, perturbations: bool, rng: np.random.Generator
+    ) -> None:
+        steps, self.allowed, self.rng = Steps(series), allowed, rng
+        rows, genes = steps.after.shape
+        longest = max(len(experiment.times) for experiment in series.experiments)
+        self.shapes = shapes_up_to(min(max_lag or LONGEST_LAG, longest - 1))
+        self.experiments = len(series.experiments)
+        pushes, owner, self.end = (part if perturbations else part[:0] for part in steps.perturbation_terms())
+        self.terms = np.concatenate([steps.regulator_terms(self.shapes), pushes])
+        lags = np.array([shape.lag for shape in self.shapes])
+        self.lag_of_shape = (lags[:, None] == np.arange(1, lags.max() + 1)).astype(np.float32)
+        self.group = np.concatenate([np.repeat(np.arange(genes), len(self.shapes)), genes + owner])
+        self.ridge = np.where(self.group < genes, REGULATOR_RIDGE, PERTURBATION_RIDGE).astype(np.float32)
+        self.prior = Prior.initial(allowed, len(self.shapes), self.end.max(initial=0) + 1)
+        self.targets = {gene: target for gene in range(genes) if (target := Target.of(steps, gene))}
+        self.models = np.full((genes, min(max(rows // 3, 2), 16 + perturbations * self.experiments)), -1)
+        self.shortlist = int(np.clip(30_000 / genes, 80, 400))
+        self.responses, self.own = np.zeros((2, genes, rows), np.float32)
+        for gene, target in self.targets.items():
+            before = steps.before[target.rows, gene]
+            self.own[gene, target.rows] = (before - before.mean()) / max(before.std() * len(before) ** 0.5, 1e-9)
+            self.responses[gene, target.rows] = target.response
+        self.residuals = self.responses.copy()
+        self.probabilities, self.effects = np.zeros((2, genes, genes), np.float32)  # (targets, regulators)
+        self.lags = np.zeros((genes, genes), np.int16)
+
+    def run_round(self, sweeps: int) -> None:
+        genes, shapes = len(self.allowed), len(self.shapes)
+        shared_odds = np.log(np.concatenate([np.tile(self.prior.shapes, genes), self.prior.ends[self.end]]))
+        counts, own_counts = np.zeros(len(self.terms)), np.zeros(shapes)
+        for gene, spread, alone, beyond in self._products():
+            own = slice(gene * shapes, (gene + 1) * shapes)
+            log_odds, entry = shared_odds.copy(), np.zeros(genes + self.experiments)
+            entry[:genes] = np.where(self.allowed, self.prior.entry_log_odds(self.probabilities[gene]), EXCLUDED)
+            log_odds[own], entry[gene] = np.log(self.prior.own_shapes), 0
+            # Roughly each term's log odds as the only one, and as an addition to the last fit.
+            base = (log_odds + entry[self.group]).astype(np.float32) + np.log(self.ridge / spread) / 2
+            rival = base + TEMPER / 2 * alone**2 / spread
+            addition = base + TEMPER / 2 * beyond**2 / spread / (self.residuals[gene].var() + NOISE_FLOOR)
+            chosen = self._screen(self.models[gene], rival, addition)
+            # The terms left out keep their rough odds, so that even unlikely edges are ranked.
+            share = np.exp(np.minimum(addition, -5))
+            mean = share * beyond / spread
+            share[chosen], mean[chosen] = self._sample(gene, chosen, log_odds, entry, sweeps)
+            own_counts += share[own]
+            share[own] = mean[own] = 0
+            counts += share
+            self._record(gene, *(part[: genes * shapes].reshape(genes, shapes) for part in (share, mean)))
+        self.prior = Prior.learnt(
+            self.allowed,
+            self.probabilities.sum(axis=0, dtype=float),
+            counts[: genes * shapes].reshape(genes, shapes).sum(axis=0),
+            own_counts,
+            np.bincount(self.end, counts[genes * shapes :], len(self.prior.ends)),
+            self.experiments,
+        )
+
+    def _products(self) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
+        """For each target, all terms' sums of squares beyond its own level, and products with response and residual."""
+        squares, order = np.einsum("tr,tr->t", self.terms, self.terms), list(self.targets)
+        for batch in (order[start : start + BATCH] for start in range(0, len(order), BATCH)):
+            own, alone, beyond = (part[batch] @ self.terms.T for part in (self.own, self.responses, self.residuals))
+            yield from zip(batch, np.maximum(squares - own**2, 0) + self.ridge, alone, beyond, strict=True)
+
+    def _screen(self, model: np.ndarray, rival: np.ndarray, addition: np.ndarray) -> np.ndarray:
+        """The terms worth sampling: the last model, its best rivals and the best additions to it."""
+        half = self.shortlist // 2
+        best = [np.argpartition(odds, -min(half, len(odds)))[-half:] for odds in (rival, addition)]
+        return np.unique(np.concatenate([*best, model[model >= 0]]))
+
+    def _sample(
+        self, gene: int, chosen: np.ndarray, log_odds: np.ndarray, entry: np.ndarray, sweeps: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        target, model = self.targets[gene], self.models[gene]
+        data = np.vstack([target.project(self.terms[chosen]), target.response])
+        slots = np.where(model >= 0, np.searchsorted(chosen, model), -1)
+        share, mean = sample_models(
+            data,
+            np.append(self.ridge[chosen], NOISE_FLOOR * len(target.rows)),
+            TEMPER * (len(target.rows) - len(target.own)),
+            log_odds[chosen],
+            self.group[chosen],
+            entry,
+            slots,
+            self.rng.random((BURN_IN + sweeps, len(slots))),
+        )
+        self.models[gene] = np.where(slots >= 0, chosen[slots], -1)
+        self.residuals[gene, target.rows] = target.response - mean @ data[:-1]
+        return share, mean
+
+    def _record(self, gene: int, share: np.ndarray, mean: np.ndarray) -> None:
+        """Sum one target's terms (regulators, shapes) over the shapes."""
+        by_lag = mean @ self.lag_of_shape
+        self.probabilities[gene] = np.minimum(np.einsum("rs->r", share), 1)
+        self.effects[gene] = np.einsum("rl->r", by_lag)
+        self.lags[gene] = np.abs(by_lag).argmax(axis=1) + 1

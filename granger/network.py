@@ -1,0 +1,153 @@
+"""An inferred network, and the files that it is saved as."""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from granger.series import Series
+
+if TYPE_CHECKING:
+    import networkx as nx
+    from matplotlib.axes import Axes
+
+SHOWN_EDGES = 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Network:
+    """Matrices have regulators as rows and targets as columns. A gene's effect on itself is not reported.
+
+    scores: higher for likelier edges. signs: +1 activates, -1 represses. lags: the strongest, in steps of `time_step`.
+    probabilities: from the default method only. edges: those that pass the method's cut-off, best first.
+    constant: genes that never change, and so have no edges.
+    """
+
+    scores: pd.DataFrame
+    signs: pd.DataFrame
+    lags: pd.DataFrame
+    probabilities: pd.DataFrame | None
+    edges: pd.DataFrame
+    constant: tuple[Any, ...]
+    time_step: float
+    method: str
+
+    @classmethod
+    def from_arrays(
+        cls,
+        series: Series,
+        method: str,
+        scores: np.ndarray,
+        signs: np.ndarray,
+        lags: np.ndarray,
+        selected: np.ndarray,
+        probabilities: np.ndarray | None = None,
+    ) -> Network:
+        """Takes the arrays over without a copy: for 10,000 genes they fill gigabytes."""
+        for matrix in (scores, signs, selected):
+            np.fill_diagonal(matrix, 0)
+        lags[signs == 0] = 0
+        genes, where = pd.Index(series.genes), np.nonzero(selected)
+        edges = pd.DataFrame({"source": genes[where[0]], "target": genes[where[1]]}).assign(
+            sign=signs[where].astype(int), score=scores[where].astype(float), lag=lags[where].astype(int)
+        )
+        if probabilities is not None:
+            edges["probability"] = probabilities[where].astype(float)
+
+        def labelled(matrix: np.ndarray) -> pd.DataFrame:
+            return pd.DataFrame(matrix, genes, genes, copy=False)
+
+        return Network(
+            labelled(scores),
+            labelled(signs),
+            labelled(lags),
+            None if probabilities is None else labelled(probabilities),
+            edges.sort_values("score", ascending=False, kind="stable", ignore_index=True),
+            tuple(genes[series.constant]),
+            series.step,
+            method,
+        )
+
+    @property
+    def genes(self) -> list[Any]:
+        return list(self.scores.index)
+
+    @property
+    def max_lag(self) -> int:
+        """The longest lag that an edge needs."""
+        return int(self.edges["lag"].to_numpy().max(initial=1))
+
+    def __repr__(self) -> str:
+        count = len(self.edges)
+        lines = [f"{count} edge{'s' * (count != 1)} among {len(self.scores)} genes (method {self.method})."]
+        if self.constant:
+            lines.append(f"Constant, so without edges: {', '.join(map(str, self.constant))}")
+        if count:
+            lines.append(self.edges.head(SHOWN_EDGES).to_string(index=False, float_format="{:.3f}".format))
+        else:
+            lines.append("No edge passes the cut-off; the scores still rank the candidates.")
+        return "\n".join(lines + [f"and {count - SHOWN_EDGES} more"] * (count > SHOWN_EDGES))
+
+    def to_networkx(self) -> nx.DiGraph:
+        """All genes as nodes, and the edge table's other columns as edge attributes."""
+        import networkx as nx
+
+        graph = nx.DiGraph()
+        graph.add_nodes_from(self.genes)
+        graph.add_edges_from((edge.pop("source"), edge.pop("target"), edge) for edge in self.edges.to_dict("records"))
+        return graph
+
+    def save(self, path: str | os.PathLike) -> None:
+        """Write the edges as .csv, .tsv, .graphml or .sif, by the path's ending."""
+        path = Path(path)
+        match path.suffix.lower():
+            case ".csv" | ".tsv" as ending:
+                content = spreadsheet_text(self.edges, "," if ending == ".csv" else "\t").encode()
+            case ".graphml":
+                import networkx as nx
+
+                nx.write_graphml(self.to_networkx(), buffer := io.BytesIO())
+                content = buffer.getvalue()
+            case ".sif":
+                content = self._sif().encode()
+            case _:
+                raise ValueError(f"Cannot tell the format of {path.name}: end it in .csv, .tsv, .graphml or .sif.")
+        path.write_bytes(content)
+
+    def _sif(self) -> str:
+        edges = self.edges
+        rows = [
+            *zip(edges["source"], np.where(edges["sign"] > 0, "activates", "represses"), edges["target"], strict=True)
+        ]
+        linked = {*edges["source"], *edges["target"]}
+        lone = [(gene,) for gene in self.genes if gene not in linked]
+        return "".join("\t".join(re.sub(r"\s", " ", str(cell)) for cell in row) + "\n" for row in [*rows, *lone])
+
+    def plot_graph(self, ax: Axes | None = None) -> Axes:
+        from granger.plots import plot_graph
+
+        return plot_graph(self, ax)
+
+    def plot_matrix(self, ax: Axes | None = None) -> Axes:
+        from granger.plots import plot_matrix
+
+        return plot_matrix(self, ax)
+
+
+def spreadsheet_text(table: pd.DataFrame, separator: str = ",") -> str:
+    """The table without its index, with names that a spreadsheet would run as formulas marked as text."""
+
+    def defuse(cell: Any) -> Any:
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+
+    names = table.select_dtypes(exclude="number").columns
+    table = table.copy()
+    table[names] = table[names].map(defuse)
+    return table.rename(columns=defuse).to_csv(sep=separator, index=False, float_format="%.6g", lineterminator="\n")
