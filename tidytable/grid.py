@@ -80,7 +80,7 @@ def read_bytes(path: Path) -> bytes:
 
 def to_text(content: bytes, name: str) -> str:
     """With one kind of line end."""
-    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
+    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup if content else ""
     if text is None or "\0\0\0" in text:
         raise TableError(f"{name} is not a table that can be read; save it as CSV (UTF-8), TSV or .xlsx")
     return io.StringIO(text, newline=None).read()

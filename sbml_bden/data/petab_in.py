@@ -48,7 +48,10 @@ def read_petab(path: str | os.PathLike) -> Problem:
     }
     conditions, condition = _conditions(rows, overrides, model)
     observables, observable, sd = _observables(tables.observable_df, rows, overrides, model, outside, problems)
-    time, value = (np.array([row[column] for row in rows], dtype=float) for column in ("time", "measurement"))
+    time, value = (
+        pd.to_numeric(np.array([row[column] for row in rows], dtype=object), errors="coerce").astype(float)
+        for column in ("time", "measurement")
+    )
     if not (time >= 0).all() or not np.isfinite(value).all():
         problems.append("PEtab measurements: each row needs a finite measurement, and a time of 0 or more")
     if problems:
@@ -122,13 +125,12 @@ def _observables(
     problems: list[str],
 ) -> tuple[tuple[Observable, ...], np.ndarray, np.ndarray]:
     """One observable for each distinct substitution, then each measurement's index among them and its sd."""
-    own_ids = {*outside, *table.index, *(each for settings in overrides.values() for each in settings)}
+    own_ids = {*outside, *(each for settings in overrides.values() for each in settings)}
     templates = {}
     for name, row in table.to_dict("index").items():
         formula, noise = (_parse(row[each], model, own_ids, problems) for each in ("observableFormula", "noiseFormula"))
         scale: Any = _word(row.get("observableTransformation")) or "lin"
         templates[name] = Observable(name, formula, scale, noise)
-    by_id = {name: each.formula for name, each in templates.items() if name not in model.rules}
 
     position: dict[Observable, int] = {}
     index, sd = [], []
@@ -139,7 +141,7 @@ def _observables(
         for kind in ("observable", "noise"):
             for number, word in enumerate(filter(None, _word(row.get(f"{kind}Parameters")).split(";")), 1):
                 filling[f"{kind}Parameter{number}_{template.name}"] = _entry(word)
-        noise = _folded(substitute(substitute(substitute(template.noise or 0.0, by_id), filling), outside))
+        noise = _folded(substitute(substitute(template.noise or 0.0, filling), outside))
         if isinstance(noise, float) and not 0 < noise < math.inf:
             problems.append(f"PEtab measurements: {template.name} has a noise of {noise:g}; it must be above 0")
         constant = isinstance(noise, float)

@@ -22,7 +22,6 @@ except ImportError:
     raise InputError("PEtab problems need the petab library: pip install 'sbml-bden[petab]'") from None
 
 INDEX, MODEL, PARAMETERS = "problem.yaml", "model.xml", "parameters.tsv"
-_FORMAT: dict[str, Any] = {"sep": "\t", "float_precision": "round_trip"}
 _TABLES = {"conditions": "condition", "measurements": "measurement", "observables": "observable"}
 
 
@@ -48,6 +47,8 @@ def read_files(source: str | os.PathLike) -> tuple[dict[str, str], dict[str, str
     for kind, names in listed.items():
         for number, name in enumerate(names, 1):
             files[MODEL if kind == "model" else f"{kind}{f'_{number}' * (number > 1)}.tsv"] = text(name)
+    for name in names_of(files, "observables"):
+        files[name] = files[name].replace("**", "^")  # older problems have it, and the library no longer reads it
     parts = {f"{word}_files": names_of(files, kind) for kind, word in _TABLES.items()}
     index = {"format_version": 1, "parameter_file": PARAMETERS, "problems": [{**parts, "sbml_files": [MODEL]}]}
     if len(several := names_of(files, "parameters")) > 1:
@@ -77,7 +78,7 @@ def checked(files: Mapping[str, str]) -> Any:
             return None
 
     def table(kind: str, reader: Callable[[Any], pd.DataFrame]) -> pd.DataFrame:
-        parts = [reader(pd.read_csv(io.StringIO(files[name]), **_FORMAT)) for name in names_of(files, kind)]
+        parts = [reader(pd.read_csv(io.StringIO(files[name]), sep="\t")) for name in names_of(files, kind)]
         return pd.concat(parts, ignore_index=kind == "measurements")
 
     readers = {kind: getattr(petab, f"get_{word}_df") for kind, word in {**_TABLES, "parameters": "parameter"}.items()}
