@@ -1,23 +1,48 @@
 """The result of a diagnosis: its findings, and what a modeller does with them."""
 
-from typing import Any
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from .errors import InputError
 from .findings import Findings
+from .input_files import input_files
 from .model.model import Model
 from .report import words
+from .report.folder import like_inputs, write_folder
 from .report.summary import summarise
 from .sbml.write import to_antimony, write_sbml
+
+if TYPE_CHECKING:
+    from .design import Experiment
 
 
 class Result(Findings):
     """Has every field of `Findings`. Print it for a summary."""
 
-    def __init__(self, findings: Findings) -> None:
-        vars(self).update(vars(findings), findings=findings)
+    findings: Findings
+    _sources: list[str] | None
+    _versions: Mapping[str, str] | None
+
+    def __init__(
+        self, findings: Findings, sources: Iterable[Any] | None = None, versions: Mapping[str, str] | None = None
+    ) -> None:
+        """`sources` are the model and tables as the user gave them, so that `save` can spare those that are files.
+
+        `versions` are those that made a result that was saved earlier.
+        """
+        paths = [os.path.abspath(each) for each in sources or () if _is_file(each)]
+        vars(self).update(vars(findings), findings=findings, _versions=versions)
+        self._sources = None if sources is None else paths
 
     def __repr__(self) -> str:
         return words.describe(self)
+
+    def _repr_html_(self) -> str:
+        from .report.pages import render
+
+        return render("notebook.html", result=self)
 
     def to_dict(self) -> dict[str, Any]:
         """The content of result.json: strict JSON values, with None for a number that is not finite."""
@@ -36,8 +61,43 @@ class Result(Findings):
 
         return tellurium.loadSBMLModel(self.corrected_sbml(i))
 
+    def next_experiment(self) -> "Experiment | None":
+        """The measurement or perturbation that would best separate the likeliest explanations, if any would."""
+        from .design import next_experiment
+
+        return next_experiment(self.findings, seed=self.settings.get("seed") or 0)
+
+    def files(self) -> dict[str, bytes]:
+        """What `save` writes, by name."""
+        from .report.bundle import installed_versions, result_files
+
+        experiment = self.next_experiment() if self.explanations[0].probability < words.SURE else None
+        return result_files(self.findings, experiment, self._versions or installed_versions())
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Write result.json, corrected.xml, report.html and the rest into `folder`. No input is ever replaced."""
+        folder, files = Path(folder).expanduser(), self.files()
+        if self._sources is None:
+            inputs = like_inputs(folder, self.problem.checksums.values(), files)
+        else:
+            inputs = input_files(self._sources)
+        write_folder(folder, files, inputs)
+        return folder
+
     def _model(self, i: int) -> Model:
         count = len(self.explanations)
         if not -count <= i < count:
             raise InputError(f"There is no explanation {i}: choose one from 0 to {count - 1}.")
         return self.explanations[i].model
+
+
+def load_result(path: str | os.PathLike[str]) -> Result:
+    """A saved result, in full, from its folder or its diagnosis.omex."""
+    from .report.archive import read_archive
+
+    findings, versions = read_archive(Path(path).expanduser())
+    return Result(findings, versions=versions)
+
+
+def _is_file(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike) and os.path.isfile(source)

@@ -1,11 +1,13 @@
 """The findings in a modeller's words, shared by the terminal and the report."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sized
 from itertools import chain
 
 from ..findings import Estimate, Explanation, Findings
+from ..model.edits import equation
 from ..model.formula import Formula, text
 from ..model.model import Model, Reaction
+from .names import glossary, readable
 
 VERDICTS = {
     "missing": "Something is missing from the model",
@@ -32,6 +34,10 @@ def listing(names: Iterable[str], most: int = 8) -> str:
     return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
 
 
+def count(things: Sized, noun: str) -> str:
+    return f"{len(things)} {noun}{'' if len(things) == 1 else 's'}"
+
+
 def headline(findings: Findings) -> str:
     if not findings.explained:
         return "The model does not fit these data, and no edit that was tried repairs it"
@@ -48,6 +54,14 @@ def confidence(findings: Findings) -> str:
     return f"{sentence}."
 
 
+def tie_groups(findings: Findings) -> list[list[tuple[int, Explanation]]]:
+    """The explanations with their ranks, those that tie together."""
+    groups: dict[int, list[tuple[int, Explanation]]] = {}
+    for rank, each in enumerate(findings.explanations, start=1):
+        groups.setdefault(each.group, []).append((rank, each))
+    return list(groups.values())
+
+
 def fit(findings: Findings) -> str:
     before, after = number(findings.chi2["nominal"]), number(findings.chi2["corrected"])
     if before == after:
@@ -62,7 +76,15 @@ def ranked_states(findings: Findings, least: float = 0.0) -> list[str]:
 
 def suspects(findings: Findings) -> str:
     named = listing(f"{name} ({chance(findings.species[name])})" for name in ranked_states(findings, SUSPECT))
+    named = readable(findings.problem.model, named)
     return f"Equations likely to be wrong: {named}." if named else "No single equation is likely to be wrong."
+
+
+def names(findings: Findings) -> str:
+    """What the ids in the verdict stand for, if the model says."""
+    mentioned = [findings.explanations[0].description, *ranked_states(findings, SUSPECT)]
+    known = glossary(findings.problem.model, " ".join(mentioned))
+    return known and f"In the model's file, {known}."
 
 
 def cautions(findings: Findings) -> list[str]:
@@ -72,7 +94,8 @@ def cautions(findings: Findings) -> list[str]:
     if not findings.diagnostics.get("converged", True):
         found.append("The sampler did not converge, so the bands and probabilities are rough.")
     if findings.blind_spots:
-        found.append(f"These measurements could not have shown an error in {listing(findings.blind_spots)}.")
+        unseen = readable(findings.problem.model, listing(findings.blind_spots))
+        found.append(f"These measurements could not have shown an error in {unseen}.")
     return found
 
 
@@ -82,23 +105,16 @@ def constant(estimate: Estimate) -> str:
     return f"{estimate.id}: {change} {number(estimate.value)} ({interval})"
 
 
-def equation(reaction: Reaction) -> str:
-    def side(amounts: Mapping[str, Formula]) -> str:
-        return " + ".join(name if count == 1 else f"{text(count)} {name}" for name, count in amounts.items())
-
-    return f"{side(reaction.reactants)} -> {side(reaction.products)}".strip()
-
-
 def changed_laws(model: Model, explanation: Explanation) -> list[tuple[str, str | None, str | None]]:
     """Each reaction or rule that the explanation changes: its id, and how it reads before and after (None: absent)."""
 
-    def law(source: Model, name: str) -> Reaction | Formula | None:
+    def law(source: Model, name: str) -> "Reaction | Formula | None":
         return source.reactions.get(name, source.rate_rules.get(name, source.rules.get(name)))
 
     def reading(source: Model, name: str) -> str | None:
         found = law(source, name)
         if isinstance(found, Reaction):
-            return f"{equation(found)}; {text(found.rate)}"
+            return f"{equation(found.reactants, found.products)}; {text(found.rate)}"
         return None if found is None else f"{name}' = {text(found)}" if name in source.rate_rules else text(found)
 
     edited = explanation.model
@@ -108,15 +124,17 @@ def changed_laws(model: Model, explanation: Explanation) -> list[tuple[str, str 
 
 def describe(findings: Findings, most: int = 5) -> str:
     """The whole summary as plain text, with the `most` likeliest explanations."""
-    top = findings.explanations[0]
-    lines = [f"{headline(findings)}:", f"  {top.description}", "", confidence(findings), fit(findings)]
-    lines.append(suspects(findings))
+    top, model = findings.explanations[0], findings.problem.model
+    lines = [f"{headline(findings)}:", f"  {readable(model, top.description)}", ""]
+    lines += filter(None, [confidence(findings), fit(findings), suspects(findings), names(findings)])
     if top.constants:
-        lines += ["", "Constants in the corrected model:", *(f"  {constant(each)}" for each in top.constants[:10])]
+        lines += ["", "Constants in the corrected model:"]
+        lines += [f"  {readable(model, constant(each))}" for each in top.constants[:10]]
         if len(top.constants) > 10:
             lines.append(f"  and {len(top.constants) - 10} more")
     others = [
-        f"  {rank}. {each.description} (probability {chance(each.probability)}, chi-square {number(each.chi2)}"
+        f"  {rank}. {readable(model, each.description)} "
+        f"(probability {chance(each.probability)}, chi-square {number(each.chi2)}"
         + (", tied with the first)" if each.group == top.group else ")")
         for rank, each in enumerate(findings.explanations[1:most], start=2)
         if each.probability >= 0.005 or rank == 2

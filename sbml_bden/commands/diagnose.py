@@ -1,0 +1,31 @@
+"""Find what is wrong with a model, given measurements, and write a corrected file and a report."""
+
+import argparse
+from pathlib import Path
+
+from ..input_files import input_files
+from ..options import REJECTED, add_options, chosen
+from ..report.folder import refuse_inputs
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", help="an SBML or Antimony file, a BioModels id, or a PEtab problem's YAML file")
+    parser.add_argument("data", nargs="?", type=Path, help="the measurements: a CSV, TSV or Excel table")
+    parser.add_argument("-o", "--output", metavar="DIR", type=Path, help="where to save (default MODEL_diagnosis)")
+    add_options(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    keywords = chosen(options)
+    folder = options.output or Path(f"{Path(options.model).stem}_diagnosis")
+    sources = [options.model, options.data, *(each for each in keywords.values() if isinstance(each, Path))]
+    refuse_inputs(folder, ["corrected.xml"], input_files(sources))  # the usual slip, caught before the long work
+
+    from ..diagnosis import diagnose
+    from ..result import Result
+
+    result = Result(diagnose(options.model, options.data, progress=not options.quiet, **keywords).findings, sources)
+    print(result, flush=True)
+    result.save(folder)
+    print(f"\nReport: {folder / 'report.html'}\nModel:  {folder / 'corrected.xml'}")
+    return REJECTED if options.check and result.rejected else 0
