@@ -15,9 +15,17 @@ from .system import System
 TOLERANCE = 1e-8
 
 
+def _accurate(problem: Problem) -> System:
+    """A state that rebounds from a deep trough magnifies the integrator's error, so first try a finer tolerance."""
+    try:
+        return System(problem, tolerance=1e-3 * TOLERANCE)
+    except InputError:
+        return System(problem, tolerance=TOLERANCE)
+
+
 def predict(problem: Problem) -> pd.DataFrame:
     """One row a measurement: the `simulation`, the `sd` (NaN if unknown), and the `residual` in sds."""
-    system = System(problem, tolerance=TOLERANCE)
+    system = _accurate(problem)
     residuals, prediction = Residuals(system), system.trajectory.prediction
     return pd.DataFrame(
         {"simulation": prediction, "sd": residuals.sd, "residual": residuals(prediction) / residuals.sd}
@@ -49,5 +57,5 @@ def simulate(
         (Condition("default", settings or {}),),
         Measurements(np.zeros_like(which), which, times.repeat(len(observables)), blank, blank),
     )
-    values = System(problem, tolerance=TOLERANCE).trajectory.prediction.reshape(len(times), -1)
+    values = _accurate(problem).trajectory.prediction.reshape(len(times), -1)
     return pd.DataFrame(values, pd.Index(times, name="time"), list(observables))
