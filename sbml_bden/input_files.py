@@ -10,10 +10,15 @@ from typing import Any
 _SUBMODEL = re.compile(rb"externalModelDefinition\b[^>]*?\bsource=[\"'](?:file:)?([^\"']+)")
 
 
+def files_among(sources: Iterable[Any]) -> list[Path]:
+    """The absolute paths of the sources that name a file, as against a DataFrame or a model's text."""
+    names = (os.path.expanduser(each) for each in sources if isinstance(each, str | os.PathLike))
+    return list(dict.fromkeys(Path(os.path.abspath(name)) for name in names if os.path.isfile(name)))
+
+
 def input_files(sources: Iterable[Any]) -> list[Path]:
-    """Those of `sources` that are files, with a PEtab problem's tables and a hierarchical model's parts."""
-    found = [Path(os.path.abspath(each)) for each in sources if isinstance(each, str | os.PathLike)]
-    found = [path for path in dict.fromkeys(found) if os.path.isfile(path)]
+    """The files among `sources`, with a PEtab problem's tables and a hierarchical model's parts."""
+    found = files_among(sources)
     for path in found:
         named = dict.fromkeys(Path(os.path.abspath(path.parent / name)) for name in _mentions(path))
         found += [each for each in named if os.path.isfile(each) and each not in found]

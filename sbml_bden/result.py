@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from .errors import InputError
 from .findings import Findings
-from .input_files import input_files
+from .input_files import files_among, input_files
 from .model.model import Model
 from .report import words
 from .report.folder import like_inputs, write_folder
@@ -22,7 +22,7 @@ class Result(Findings):
     """Has every field of `Findings`. Print it for a summary."""
 
     findings: Findings
-    _sources: list[str] | None
+    _sources: list[Path] | None
     _versions: Mapping[str, str] | None
 
     def __init__(
@@ -32,9 +32,8 @@ class Result(Findings):
 
         `versions` are those that made a result that was saved earlier.
         """
-        paths = [os.path.abspath(each) for each in sources or () if _is_file(each)]
         vars(self).update(vars(findings), findings=findings, _versions=versions)
-        self._sources = None if sources is None else paths
+        self._sources = None if sources is None else files_among(sources)
 
     def __repr__(self) -> str:
         return words.describe(self)
@@ -97,7 +96,3 @@ def load_result(path: str | os.PathLike[str]) -> Result:
 
     findings, versions = read_archive(Path(path).expanduser())
     return Result(findings, versions=versions)
-
-
-def _is_file(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike) and os.path.isfile(source)

@@ -1,0 +1,39 @@
+"""Plant a fault in a bundled model, then find and repair it. Needs no files and no network."""
+
+import argparse
+from pathlib import Path
+
+from ..report.folder import write_folder
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", metavar="DIR", type=Path, default="demo", help="where to save (default demo)")
+    parser.add_argument("--seed", metavar="N", type=int, default=0, help="of the noise and the sampler (default 0)")
+    parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")
+
+
+def run(options: argparse.Namespace) -> int:
+    import numpy as np
+
+    from .. import biomodels, perturb
+    from ..diagnosis import diagnose
+    from ..report.tables import csv_text
+
+    system = biomodels.load("gprotein")
+    times = np.linspace(0, system.horizon, 11)[1:]
+    data = perturb.simulate_measurements(system.model, times, system.observables, noise=0.05, seed=options.seed)
+    # Written out and read again, so that the model keeps no record of the edit.
+    faulty = perturb.to_antimony(perturb.remove_reaction(system.model, "hydrolysis"))
+    print(
+        "The measurements are simulated from the yeast G protein cycle, with 5 % noise.\n"
+        "The model under test lacks one of its reactions: the hydrolysis Ga -> Gd, at rate 0.11 * Ga.\n",
+        flush=True,
+    )
+    result = diagnose(faulty, data, seed=options.seed, progress=not options.quiet)
+    print(result, flush=True)
+    given = {"model.xml": result.problem.model.sbml, "data.csv": csv_text(data)}
+    folder = result.save(options.output)
+    write_folder(folder / "input", {name: text.encode() for name, text in given.items()}, [])
+    print(f"\nReport: {folder / 'report.html'}\nModel:  {folder / 'corrected.xml'}")
+    print(f"Try it yourself: sbml-bden diagnose {folder / 'input/model.xml'} {folder / 'input/data.csv'}")
+    return 0
