@@ -19,9 +19,12 @@ _OTHER_FORMALISMS = {
     "spatial": "spatial",
     "arrays": "array",
 }
-# Complaints that leave the dynamics clear: about notes, annotations, metaids, SBO terms, units, empty lists and flags.
+# Complaints that leave the dynamics clear: about notes, annotations, metaids, SBO terms, units, empty lists, flags
+# and drawings.
 _HARMLESS_CODES = {*range(10401, 10405), *range(10801, 10805), 10101, 10307, 10308, 10309, 10311, 20203, 21103, 21123}
-_HARMLESS_WORDS = re.compile(r"attribute '(fast|constant|reversible)' is missing|cannot be empty|must not be empty")
+_HARMLESS_WORDS = re.compile(
+    r"attribute '(fast|constant|reversible)' is missing|(cannot|must not) be empty|(?i:package '?(layout|render))"
+)
 
 
 def members(sbml_list: Any) -> list[Any]:
@@ -63,6 +66,8 @@ def open_document(text: str, path: Path | None = None) -> tuple[Any, str]:
     for package, kind in _OTHER_FORMALISMS.items():
         if re.search(rf"<{package}:listOf", text) and not (package == "fbc" and "kineticLaw" in text):
             raise InputError(f"This is a {kind} model (SBML {package}); only models with rate equations are supported.")
+    if '"LOWER_BOUND"' in text and '"OBJECTIVE_COEFFICIENT"' in text:
+        raise InputError("This is a constraint-based model (COBRA); only models with rate equations are supported.")
     hierarchy = document.getModel().getPlugin("comp")
     if hierarchy is None or not hierarchy.getNumSubmodels():
         return document, text

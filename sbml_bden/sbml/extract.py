@@ -10,7 +10,7 @@ from ..model.formula import Call, Formula, divide, minus, plus, times
 from ..model.model import Event, Model, Reaction, Species
 from ..model.rewriting import map_formulas
 from .document import members, summary
-from .math import from_ast, function_definitions
+from .math import DERIVATIVE, from_ast, function_definitions
 
 
 def extract(sbml_model: Any, sbml: str) -> Model:
@@ -19,7 +19,7 @@ def extract(sbml_model: Any, sbml: str) -> Model:
     model = reader.model(sbml)
     if reader.faults:
         raise InputError(summary(reader.faults))
-    return _without_rate_of(model) if "symbols/rateOf" in sbml else model
+    return _without_rate_of(model) if "symbols/rateOf" in sbml or DERIVATIVE in sbml else model
 
 
 def event_ids(sbml_model: Any) -> dict[str, Any]:
@@ -62,6 +62,9 @@ class _Reader:
             name = assignment.getSymbol()
             if assignment.isSetMath():
                 self.initial[name] = self.math(assignment, f"The initial assignment to {name}")
+        for name in (name for each in events.values() for name in each.assignments):
+            if self.initial.get(name) is math.nan and not re.search(rf"\b{name}\s*</", sbml):
+                self.initial[name] = 0.0  # it only records when an event came
         assigned = [*self.rules, *self.rate_rules, *(name for each in events.values() for name in each.assignments)]
         self.faults += [
             f"A rule or event sets {name}, which is not declared." for name in assigned if name not in self.initial

@@ -21,6 +21,7 @@ from ..model.model import Model
 MAX_DEPTH = 200
 MAX_TERMS = 100_000  # of one function call once expanded: nested definitions can grow exponentially
 MAX_TEXT = 20_000
+DERIVATIVE = "wikipedia.org/wiki/Derivative"  # marks the function that COPASI writes for rateOf in older levels
 
 _UNARY = ("exp", "ln", "abs", "floor", "ceiling", "factorial", "sin", "cos", "tan", "tanh")
 _RELATIONS = ("eq", "neq", "lt", "leq", "gt", "geq")
@@ -251,7 +252,12 @@ def reusable_parts(node: Any, functions: Mapping[str, Any], renamed: Mapping[str
 
 def function_definitions(sbml_model: Any) -> dict[str, Any]:
     definitions = (sbml_model.getFunctionDefinition(index) for index in range(sbml_model.getNumFunctionDefinitions()))
-    return {definition.getId(): definition.getMath() for definition in definitions}
+    return {
+        each.getId(): libsbml.parseL3Formula("lambda(x, rateOf(x))")
+        if each.getNumArguments() == 1 and DERIVATIVE in each.getAnnotationString()
+        else each.getMath()
+        for each in definitions
+    }
 
 
 def parse_formula(text: str, model: Model, new_ids: Collection[str] = ()) -> Formula:

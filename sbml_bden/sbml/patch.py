@@ -56,6 +56,7 @@ class Patch:
             self.target.setId(new.id)
         self._mark_boundaries()
         self._remove_variables()
+        self._remove_pointers()
         if (self.document.getLevel(), self.document.getVersion()) == (2, 1):
             self._sort_rules()
 
@@ -97,6 +98,18 @@ class Patch:
             element = self.target.getSpecies(name) or self.target.getParameter(name) or self.target.getCompartment(name)
             if element and not is_mentioned(name, text):
                 element.removeFromParentAndDelete()
+
+    def _remove_pointers(self) -> None:
+        """Drawings, groups and ports may not point to what is gone."""
+        elements = self.target.getListOfAllElementsFromPlugins()
+        for element in [libsbml.SBaseList.get(elements, index) for index in reversed(range(elements.getSize()))]:
+            for pointer in ("ReactionId", "SpeciesId", "SpeciesReferenceId", "OriginOfTextId", "ReferenceId", "IdRef"):
+                name = getattr(element, f"get{pointer}", str)()
+                if name and not self.target.getElementBySId(name):
+                    if pointer == "IdRef":
+                        element.removeFromParentAndDelete()
+                    else:
+                        getattr(element, f"set{pointer}")("")
 
     def _declare(self) -> None:
         old, new = self.old, self.new
