@@ -9,7 +9,6 @@ import random
 import tarfile
 import time
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 import roadrunner
@@ -18,7 +17,7 @@ from sbml_bden import InputError
 from sbml_bden.model import edits
 from sbml_bden.model.formula import times
 from sbml_bden.sbml.read import read_model
-from sbml_bden.sbml.write import write_sbml
+from sbml_bden.sbml.write import to_antimony, write_sbml
 from sbml_bden.simulation import simulate
 
 TIMES = np.array([0, 0.317, 1.13, 3.71, 9.73])  # uneven, so that none falls on an event
@@ -69,7 +68,8 @@ def edited(model, seed):
         model = edits.remove_reaction(model, choose(list(model.reactions)))
     name, value = choose([each for each in model.initial.items() if isinstance(each[1], float)])
     model = edits.set_parameter(model, name, 1.1 * value)
-    return edits.hide_species(edits.add_hidden_input(model, fed, [0, 2, 5], [0, 0.01, 0]), hidden)
+    model = edits.add_hidden_input(model, fed, [0, 2, 5], [0, 0.01, 0])
+    return edits.hide_species(model, hidden) if len(model.states) > 1 else model
 
 
 def check(name, sbml):
@@ -80,7 +80,7 @@ def check(name, sbml):
     except InputError as error:
         return {"read": ("refused", str(error).splitlines()[0][:150])}, {}
     seconds = {"read": time.process_time() - start}
-    outcome = {"read": ("read", ""), "unedited export": ("same" if write_sbml(replace(model)) == sbml else "other", "")}
+    outcome = {"read": ("read", ""), "unedited export": ("same" if write_sbml(model) == sbml else "other", "")}
     if 1 <= len(model.states) <= MAX_STATES:
         outcome["simulation"] = compare(sbml, model)
         model = edited(model, name)
@@ -91,6 +91,10 @@ def check(name, sbml):
             return outcome | {"export": ("invalid", str(error))}, seconds
         seconds["export"] = time.process_time() - start
         outcome |= {"export": ("valid", ""), "edited simulation": compare(export, model)}
+        try:
+            outcome["edited Antimony"] = compare(read_model(to_antimony(model)).sbml, model)
+        except InputError as error:
+            outcome["edited Antimony"] = "unreadable", str(error)[:600]
     return outcome, seconds
 
 

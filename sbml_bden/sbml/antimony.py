@@ -3,6 +3,7 @@
 import re
 from itertools import accumulate
 from pathlib import Path
+from textwrap import shorten
 
 from ..errors import InputError
 from .math import MAX_DEPTH, MAX_TEXT
@@ -21,7 +22,7 @@ def antimony_to_sbml(text: str, folder: Path | None = None) -> str:
     if folder:
         antimony.addDirectory(str(folder))
     if antimony.loadAntimonyString(text + "\n") < 0:
-        raise InputError(f"This is neither SBML nor valid Antimony. {' '.join(antimony.getLastError().split())}")
+        raise InputError(f"This is neither SBML nor valid Antimony. {shorten(antimony.getLastError(), 600)}")
     return str(antimony.getSBMLString(antimony.getMainModuleName()))
 
 

@@ -191,7 +191,7 @@ class Patch:
             return False
         size = self.new.initial.get(species.compartment)
         gave_other = element.isSetInitialConcentration() if species.is_amount else element.isSetInitialAmount()
-        if gave_other and isinstance(size, float) and size > 0:
+        if gave_other and not self._changes_meaning(name) and isinstance(size, float) and size > 0:
             other(value / size if species.is_amount else value * size)
         else:
             own(value)
