@@ -48,10 +48,7 @@ def read_petab(path: str | os.PathLike) -> Problem:
     }
     conditions, condition = _conditions(rows, overrides, model)
     observables, observable, sd = _observables(tables.observable_df, rows, overrides, model, outside, problems)
-    time, value = (
-        pd.to_numeric(np.array([row[column] for row in rows], dtype=object), errors="coerce").astype(float)
-        for column in ("time", "measurement")
-    )
+    time, value = (np.array([row[column] for row in rows], dtype=float) for column in ("time", "measurement"))
     if not (time >= 0).all() or not np.isfinite(value).all():
         problems.append("PEtab measurements: each row needs a finite measurement, and a time of 0 or more")
     if problems:

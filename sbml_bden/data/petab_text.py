@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from tidytable import TableError
@@ -22,6 +23,7 @@ except ImportError:
     raise InputError("PEtab problems need the petab library: pip install 'sbml-bden[petab]'") from None
 
 INDEX, MODEL, PARAMETERS = "problem.yaml", "model.xml", "parameters.tsv"
+_NUMBERS = {"measurements": ["time", "measurement"], "parameters": ["nominalValue", "lowerBound", "upperBound"]}
 _TABLES = {"conditions": "condition", "measurements": "measurement", "observables": "observable"}
 
 
@@ -79,7 +81,12 @@ def checked(files: Mapping[str, str]) -> Any:
 
     def table(kind: str, reader: Callable[[Any], pd.DataFrame]) -> pd.DataFrame:
         parts = [reader(pd.read_csv(io.StringIO(files[name]), sep="\t")) for name in names_of(files, kind)]
-        return pd.concat(parts, ignore_index=kind == "measurements")
+        frame = pd.concat(parts, ignore_index=kind == "measurements")
+        for column in frame.columns.intersection(_NUMBERS.get(kind, [])):
+            cells = frame[column]
+            for row in np.flatnonzero(pd.to_numeric(cells, errors="coerce").isna() & cells.notna()):
+                problems.append(f"PEtab {kind}, row {row + 2}, column {column}: {cells.iloc[row]!r} is not a number")
+        return frame
 
     readers = {kind: getattr(petab, f"get_{word}_df") for kind, word in {**_TABLES, "parameters": "parameter"}.items()}
     conditions, rows, observables, parameters = (attempt(kind, table, kind, read) for kind, read in readers.items())

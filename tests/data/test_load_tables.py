@@ -122,6 +122,12 @@ def test_measured_inputs(load, inputs, integral):
     assert "u" not in problem.model.initial and "u follows" in problem.model.changes[0]
 
 
+def test_a_long_input_with_a_step_in_the_middle(load):
+    time = np.concatenate([np.linspace(0, 2, 150), np.linspace(2, 4, 150)])
+    problem = load("time,B\n2,1\n4,1\n", inputs=pd.DataFrame({"time": time, "u": time + 5 * (np.arange(300) >= 150)}))
+    assert simulated(problem) == pytest.approx([2, 18], abs=1e-3)
+
+
 def test_inputs_for_each_condition(load):
     problem = load(TWO + "none,2,1\n", inputs="condition,time,u\nlow,0,1\nHigh,0,0\nHigh,4,8\n")
     assert simulated(problem) == pytest.approx([4, 2, 16, 0], abs=1e-3)
