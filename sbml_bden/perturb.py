@@ -3,7 +3,6 @@
 Each edit takes anything that `read_model` takes and returns a new `Model`; `write_sbml` gives its file.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -31,9 +30,6 @@ __all__ = [
     "write_sbml",
 ]
 
-_ARROW = re.compile(r"<?-+>|<?=>|[→⇄]")
-_PARTICIPANT = re.compile(r"\s*(\d+\.?\d*|\.\d+)?[\s*]*\$?([A-Za-z_]\w*)\s*")
-
 
 def add_reaction(
     model: Any, equation: str, rate: str, constants: Mapping[str, float] | None = None, id: str | None = None
@@ -41,7 +37,7 @@ def add_reaction(
     """As in `add_reaction(model, "x4 -> 2 x1", "k * x4", {"k": 0.26})`. The rate is an amount per time."""
     model = read_model(model)
     formula = parse_formula(str(rate), model, constants or ())
-    return edits.add_reaction(model, *_sides(equation), formula, constants, id)
+    return edits.add_reaction(model, *edits.parse_equation(equation), formula, constants, id)
 
 
 def remove_reaction(model: Any, reaction: str) -> Model:
@@ -109,24 +105,10 @@ def add_hidden_input(
     return edits.add_hidden_input(model, target, None, parse_formula(formula, model), name)
 
 
-def _sides(equation: str) -> tuple[dict[str, float], dict[str, float]]:
-    halves = _ARROW.split(equation)
-    problem = f"Cannot read the reaction '{equation}': write it like 'A + 2 B -> C', '-> A' or 'A ->'."
-    if len(halves) != 2:
-        raise InputError(problem)
-    sides: tuple[dict[str, float], dict[str, float]] = {}, {}
-    for side, half in zip(sides, halves, strict=True):
-        for word in half.split("+") if half.strip() not in ("", "0", "∅") else ():
-            if not (match := _PARTICIPANT.fullmatch(word)):
-                raise InputError(problem)
-            side[match[2]] = side.get(match[2], 0.0) + float(match[1] or 1)
-    return sides
-
-
 def _reaction_id(model: Model, reaction: str) -> str:
     if not _ARROW.search(reaction):
         return reaction
-    sides = _sides(reaction)
+    sides = edits.parse_equation(reaction)
     for name in (*sides[0], *sides[1]):
         require(model, name, model.species, "species")
     found = [name for name, each in model.reactions.items() if (each.reactants, each.products) == sides]

@@ -1,0 +1,1 @@
+"""The statistics of BDEN, on arrays alone: noise, priors, evidence and samplers."""

@@ -1,6 +1,7 @@
 """The edits: each makes a new model from an old one, and adds what it did to `changes`."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -13,6 +14,8 @@ from .model import Model, Reaction, Species
 from .rewriting import at_zero, map_formulas, without_factors
 
 Side = Mapping[str, float]
+_ARROW = re.compile(r"<?-+>|<?=>|[→⇄]")
+_PARTICIPANT = re.compile(r"\s*(\d+\.?\d*|\.\d+)?[\s*]*\$?([A-Za-z_]\w*)\s*")
 
 
 def add_species(model: Model, name: str, initial: float = 0.0, compartment: str | None = None) -> Model:
@@ -174,6 +177,20 @@ def equation(reactants: Mapping[str, Formula], products: Mapping[str, Formula]) 
         for side in (reactants, products)
     )
     return f"{left} -> {right}".strip()
+
+
+def parse_equation(equation: str) -> tuple[dict[str, float], dict[str, float]]:
+    halves = _ARROW.split(equation)
+    problem = f"Cannot read the reaction '{equation}': write it like 'A + 2 B -> C', '-> A' or 'A ->'."
+    if len(halves) != 2:
+        raise InputError(problem)
+    sides: tuple[dict[str, float], dict[str, float]] = {}, {}
+    for side, half in zip(sides, halves, strict=True):
+        for word in half.split("+") if half.strip() not in ("", "0", "∅") else ():
+            if not (match := _PARTICIPANT.fullmatch(word)):
+                raise InputError(problem)
+            side[match[2]] = side.get(match[2], 0.0) + float(match[1] or 1)
+    return sides
 
 
 def _edited(model: Model, words: str, **parts: Any) -> Model:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -22,13 +22,17 @@ if TYPE_CHECKING:
 class Dynamics:
     """A set of fluxes, with the problem's free constants and then its `own`. Values are (constant, condition)."""
 
-    def __init__(self, system: "System", runner: Runner, fluxes: Sequence[Flux], own: Sequence[str] = ()) -> None:
-        self.system, self.runner, self.fluxes = system, runner, tuple(fluxes)
+    def __init__(self, system: "System", fluxes: Sequence[Flux], own: Sequence[str] = ()) -> None:
+        self.system, self.fluxes = system, tuple(fluxes)
         equations = system.equations
         self.names = (*equations.free, *own)
         self.rows = np.array([equations.row(name) for name in self.names], int)
-        self._switches = np.bincount([runner.fluxes[flux] for flux in fluxes], minlength=len(runner.fluxes)) * 1.0
-        self.start = system.start_program(runner)
+
+    def on(self, runner: Runner) -> Self:
+        """Simulate with a runner that has all of these fluxes."""
+        self.runner, self.start = runner, self.system.start_program(runner)
+        self._switches = np.bincount([runner.fluxes[flux] for flux in self.fluxes], minlength=len(runner.fluxes)) * 1.0
+        return self
 
     def inputs(self, values: np.ndarray, time: np.ndarray, phase: np.ndarray, states: np.ndarray) -> np.ndarray:
         """The tape's inputs. The constants of other variants are 1, which keeps their idle fluxes finite."""

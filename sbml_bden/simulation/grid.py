@@ -23,8 +23,13 @@ class Run:
     times: np.ndarray  # (node,)
 
 
+def rounded(times: np.ndarray) -> np.ndarray:
+    """CVODE refuses to go on from a switch at time 0.3 to an output at 0.30000000000000004."""
+    return np.array([float(f"{time:.12g}") for time in times])
+
+
 def pilot_times(end: float, measured: np.ndarray) -> np.ndarray:
-    return np.unique(np.concatenate([np.linspace(0, end, 241), np.geomspace(1e-5 * end, end, 40), measured]))
+    return np.unique(rounded(np.concatenate([np.linspace(0, end, 241), np.geomspace(1e-5 * end, end, 40), measured])))
 
 
 def thinned(times: np.ndarray, most: int) -> np.ndarray:
@@ -40,7 +45,7 @@ def knots(measured: np.ndarray) -> np.ndarray:
     for _ in range(wanted - len(chosen)):
         parts[np.argmax((gaps / parts / gaps.max()).round(4))] += 1
     inner = [start + gap * np.arange(count) / count for start, gap, count in zip(chosen, gaps, parts, strict=False)]
-    return np.append(np.concatenate(inner), chosen[-1])
+    return rounded(np.append(np.concatenate(inner), chosen[-1]))
 
 
 def lay_out(
@@ -119,7 +124,7 @@ class Grid:
             requests = []
             for run in phases:
                 asked = np.append(run.times, measured) if run is phases[-1] else run.times
-                distinct, place = np.unique(asked, return_inverse=True)
+                distinct, place = np.unique(rounded(asked), return_inverse=True)
                 requests.append((distinct.tolist(), place))
             ends = phases[-1].times[1::2]
             nearest = len(ends) - 1 - np.abs(ends[::-1] - measured[:, None]).argmin(axis=1)
@@ -144,3 +149,11 @@ class Grid:
         duration = np.outer(self.lengths, [0.75, 0.25]).ravel() * self.running
         self.duration = duration / np.bincount(self.condition[: self.size], duration)[self.condition[: self.size]]
         self.duration /= len(runs)
+
+    def with_samples(self, nodes: np.ndarray) -> np.ndarray:
+        """All columns (row, column) from the nodes' alone, by straight lines between the steps' ends."""
+        samples = [
+            [np.interp(self.time[course.samples], self.time[course.main][::2], row[course.main][::2]) for row in nodes]
+            for course in self.courses
+        ]
+        return np.hstack([nodes, *samples])

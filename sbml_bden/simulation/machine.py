@@ -5,10 +5,34 @@ import math
 import numba
 import numpy as np
 
-OPERATIONS = (
-    "number input plus minus times divide power select lt leq eq min max "
-    "exp ln abs floor ceiling factorial sin cos tan tanh arcsin arccos arctan"
-).split()
+OPERATIONS = [
+    "number",
+    "input",
+    "plus",
+    "minus",
+    "times",
+    "divide",
+    "power",
+    "select",
+    "lt",
+    "leq",
+    "eq",
+    "min",
+    "max",
+    "exp",
+    "ln",
+    "abs",
+    "floor",
+    "ceiling",
+    "factorial",
+    "sin",
+    "cos",
+    "tan",
+    "tanh",
+    "arcsin",
+    "arccos",
+    "arctan",
+]
 CODE = {name: code for code, name in enumerate(OPERATIONS)}
 NUMBER, INPUT, PLUS, MINUS, TIMES, DIVIDE, POWER, SELECT, LT, LEQ, EQ, MIN, MAX = range(13)
 EXP, LN, ABS, FLOOR, CEILING, FACTORIAL, SIN, COS, TAN, TANH, ARCSIN, ARCCOS, ARCTAN = range(13, 26)

@@ -20,9 +20,18 @@ MOST_MEASURED_STEPS = 60
 
 
 class System:
-    """`free` names the constants and initial values that may take other values than the model's."""
+    """`free` names the constants and initial values that may take other values than the model's.
 
-    def __init__(self, problem: Problem, free: Sequence[str] = (), tolerance: float = FITTING_TOLERANCE) -> None:
+    A system `like` another, for the same data, records its trajectories at that one's times.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        free: Sequence[str] = (),
+        tolerance: float = FITTING_TOLERANCE,
+        like: "System | None" = None,
+    ) -> None:
         self.problem, self.tolerance = problem, tolerance
         equations = self.equations = Equations(problem, free)
         self.fluxes = model_fluxes(problem.model)
@@ -41,8 +50,10 @@ class System:
         self.horizon = float(time[np.isfinite(time)].max(initial=0.0))
         self.knots = grid.knots(time[np.isfinite(time)]) if self.horizon else np.zeros(1)
         try:
-            self.nominal = Dynamics(self, Runner(equations, self.fluxes), self.fluxes)
-            self.grid = self._pilot()
+            self.nominal = Dynamics(self, self.fluxes).on(Runner(equations, self.fluxes))
+            self.grid: Grid = self._pilot()
+            if like:
+                self.grid = like.grid
             self.trajectory = self._first_trajectory()
         except (SimulationError, RuntimeError) as error:
             raise InputError(

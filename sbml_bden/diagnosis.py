@@ -1,0 +1,83 @@
+"""The main job: a model and measurements in, ranked explanations out."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+from tqdm import tqdm
+
+from .data.load import load_problem
+from .data.problem import Problem
+from .errors import InputError
+from .repair.assembly import assemble
+from .repair.candidates.library import choose
+from .repair.search import Search
+from .repair.study import Study
+from .result import Result
+
+
+def diagnose(
+    model: Any,
+    data: Any = None,
+    *,
+    observables: Any = None,
+    conditions: Any = None,
+    inputs: Any = None,
+    noise: Literal["normal", "lognormal"] = "normal",
+    unknown_scale: Any = False,
+    unknown_offset: Any = False,
+    constants: Any = None,
+    candidates: Sequence[str] | Mapping[str, float] | None = None,
+    forbid: Sequence[str] = (),
+    extra: Sequence[str] = (),
+    protect: Sequence[str] = (),
+    network: Any = None,
+    max_edits: int = 3,
+    sampler: Literal["joint", "sequential", "den"] = "joint",
+    seed: int | None = 0,
+    progress: bool = False,
+) -> Result:
+    """Find what is missing or wrong in a model, from time courses that it does not fit.
+
+    `model` is a path, SBML or Antimony text, a libsbml, roadrunner or tellurium object, a BioModels id, a PEtab YAML
+    file, or a `Problem`. `data` and the keywords up to `constants` are those of `load_problem` (docs/data.md).
+
+    candidates: the kinds of edit to try, or weights for some kinds; `[]` leaves hidden inputs alone.
+    forbid: kinds not to try.
+    extra: reactions of your own, as "A -> B; k * A".
+    protect: ids of the species, reactions and parameters that no edit may change.
+    network: a gene network, whose links make the matching candidates likelier.
+    max_edits: the most faults to look for at once.
+    sampler: "sequential" and "den" run the published methods instead.
+    """
+    if sampler not in ("joint", "sequential", "den"):
+        raise InputError(f"There is no sampler {sampler!r}. Choose joint, sequential or den.")
+    if max_edits < 1:
+        raise InputError(f"max_edits must be 1 or more, not {max_edits}.")
+    problem = model
+    if not isinstance(model, Problem):
+        tables = {"observables": observables, "conditions": conditions, "inputs": inputs, "constants": constants}
+        problem = load_problem(
+            model, data, **tables, noise=noise, unknown_scale=unknown_scale, unknown_offset=unknown_offset
+        )
+    if not problem.model.states:
+        raise InputError("No species or variable of this model has a differential equation, so none can be wrong.")
+    forbid, extra, protect = ([each] if isinstance(each, str) else list(each) for each in (forbid, extra, protect))
+    if not isinstance(candidates, Mapping | None):
+        candidates = [candidates] if isinstance(candidates, str) else list(candidates)
+    library = choose(problem.model, candidates, forbid, extra, protect, None if network is None else network.scores)
+    settings = {"seed": seed, "sampler": sampler, "candidates": candidates, "forbid": forbid, "extra": extra}
+    settings |= {"protect": protect, "max_edits": max_edits, "network": network is not None, "noise": noise}
+    bar = tqdm(desc="simulating", disable=not progress, delay=1, leave=False, bar_format="{desc}{elapsed}")
+
+    def report(stage: str) -> None:
+        bar.set_description(stage, refresh=False)
+        bar.update()
+
+    # Trial values overflow as a matter of course; whatever is not finite is rejected where it arises.
+    with bar, np.errstate(all="ignore"):
+        study = Study(problem, library.protected)
+        search = Search(study, library, max_edits)
+        search.run(report)
+        report("sampling the hidden inputs")
+        return Result(assemble(search, seed, settings))

@@ -1,0 +1,108 @@
+"""Student-t measurement noise, with room for an understated sd and for a few gross outliers."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+DEGREES = 20.0
+OUTLIER_SHARE, OUTLIER_SCALE = 0.005, 10.0  # outliers are Cauchy, this many sds wide
+SD_IS_RIGHT = 0.88  # the prior probability that a stated sd needs no factor
+FACTOR_TAIL = 0.6  # otherwise the factor's logarithm is exponential, with this mean
+GROUP_DEGREES = 4.0  # how closely the observables' estimated sds follow their common factor
+SMALLEST_FACTOR = 0.04  # for estimated sds: below it, one would be fitting the integrator's error
+_CORE = (1 - OUTLIER_SHARE) * math.exp(math.lgamma((DEGREES + 1) / 2) - math.lgamma(DEGREES / 2))
+_CORE /= math.sqrt(DEGREES * math.pi)
+
+
+class NoiseFit(NamedTuple):
+    score: float  # the log likelihood, plus `spent` times the factor's logarithm
+    factor: float  # by which all sds are widened
+    weights: np.ndarray  # each residual's expected precision
+    scales: np.ndarray  # each residual's sd, in units of the one given
+    outliers: np.ndarray
+
+
+@numba.njit(cache=True, error_model="numpy")
+def _weigh(squares: np.ndarray, suspect: float, scales: np.ndarray, weights: np.ndarray, outliers: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(squares)):
+        u = squares[i] / scales[i] ** 2
+        density = math.log(_CORE) - 0.5 * (DEGREES + 1) * math.log1p(u / DEGREES)
+        weight, share = (DEGREES + 1) / (DEGREES + u), 0.0
+        if squares[i] >= suspect:
+            wild = OUTLIER_SHARE * OUTLIER_SCALE / (math.pi * (OUTLIER_SCALE**2 + u))
+            share = wild / (wild + math.exp(density))
+            density = math.log(wild / share)
+            weight += share * (2 / (OUTLIER_SCALE**2 + u) - weight)
+        total += density - math.log(scales[i])
+        weights[i], outliers[i] = weight / scales[i] ** 2, share > 0.5
+    return total
+
+
+@numba.njit(cache=True, error_model="numpy")
+def _widen(
+    squares: np.ndarray,
+    suspect: float,
+    groups: np.ndarray,
+    stated: bool,
+    spent: float,
+    scales: np.ndarray,
+    weights: np.ndarray,
+    outliers: np.ndarray,
+) -> tuple[float, float]:
+    """The best common factor and groups' factors, by EM, and the score with both integrated out."""
+    count, width = len(squares), groups.max() + 2
+    left = max(count - spent, 1.0)
+    sums, sizes, variances = np.zeros(width), np.zeros(width), np.ones(width)
+    for i in range(count):
+        weights[i] = 1.0 if squares[i] < suspect or count < 3 else 0.0
+        sizes[groups[i]] += left / count
+    factor, score = 1.0, 0.0
+    for _ in range(3 if width == 1 else 6):
+        sums.fill(0.0)
+        for i in range(count):
+            sums[groups[i]] += weights[i] * (scales[i] ** 2) * squares[i]
+        for _ in range(1 if width == 1 else 4):
+            factor = math.sqrt((sums / variances).sum() / (left + stated / FACTOR_TAIL))
+            factor = max(factor, 1.0 if stated else SMALLEST_FACTOR)
+            for group in range(width - 1):
+                variances[group] = (GROUP_DEGREES + sums[group] / factor**2) / (GROUP_DEGREES + sizes[group])
+        for i in range(count):
+            scales[i] = factor * math.sqrt(variances[groups[i]])
+        score = _weigh(squares, suspect, scales, weights, outliers)
+        if factor == 1.0 and width == 1:
+            break
+    for group in range(width - 1):
+        score += GROUP_DEGREES / 2 * (1 - math.log(variances[group]) - 1 / variances[group])
+    score += spent * math.log(factor) + 0.5 * math.log(math.pi / left)
+    if stated:
+        score += math.log((1 - SD_IS_RIGHT) / FACTOR_TAIL) - math.log(factor) / FACTOR_TAIL
+    return score, factor
+
+
+@dataclass(frozen=True)
+class Noise:
+    """`groups` is -1 where the sd is stated. Elsewhere it numbers the observables, whose sds are first guesses."""
+
+    groups: np.ndarray
+
+    def fit(self, residuals: np.ndarray, spent: float = 0.0) -> NoiseFit:
+        """Judge residuals, in sds, on which `spent` effective parameters have been fitted."""
+        count = len(residuals)
+        squares = np.minimum(residuals * residuals, 1e100)
+        # Only the few largest may be outliers: a whole misfitted observable is a fault, not bad luck.
+        place = count - 1 - count // 40
+        suspect = np.partition(squares, place)[place]
+        known = self.groups < 0
+        scales, weights, outliers = np.ones(count), np.empty(count), np.empty(count, bool)
+        score, factor = _widen(squares, suspect, self.groups, known.any(), spent, scales, weights, outliers)
+        wide = NoiseFit(score, factor, weights, scales, outliers)
+        if not known.all() or factor > 8:
+            return wide
+        scales, weights, outliers = np.ones(count), np.empty(count), np.empty(count, bool)
+        plain = _weigh(squares, suspect, scales, weights, outliers) + math.log(SD_IS_RIGHT)
+        both = max(plain, score) + math.log1p(math.exp(-abs(plain - score)))
+        return NoiseFit(both, 1.0, weights, scales, outliers) if plain >= score else wide._replace(score=both)

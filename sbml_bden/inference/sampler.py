@@ -1,0 +1,129 @@
+"""BDEN's sampler: all time points jointly, in a model linearised at the fitted trajectory.
+
+The joint density is written out in docs/methods.md. Chains run side by side, as the first axis of every array.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .convergence import effective_size, r_hat
+
+LAMBDA1_SHAPE = LAMBDA1_RATE = 2.0
+LAMBDA2_SHAPE, LAMBDA2_RATE = 1.0, 4.0
+SIGMA_WIDTH = 2.0  # log sigma is normal about 0: the increments are in units of their natural size
+WANTED_SIZE, WANTED_R_HAT = 400, 1.03
+CHAINS, WARM_UP, BATCH, MOST_DRAWS = 16, 15, 40, 1000
+
+
+@dataclass(frozen=True)
+class LinearModel:
+    """data = design @ coefficients + Student-t noise. `inputs` gives the hidden input that each coefficient is an
+    increment of, or -1 for a constant, whose prior is a standard normal."""
+
+    design: np.ndarray  # (measurement, coefficient)
+    inputs: np.ndarray
+    degrees: np.ndarray  # (measurement,) of the noise, whose scale is 1
+
+    @property
+    def members(self) -> np.ndarray:
+        """(increment, input)"""
+        return (self.inputs[self.inputs >= 0, None] == np.arange(self.inputs.max() + 1)).astype(float)
+
+
+@dataclass
+class State:
+    coefficients: np.ndarray
+    precisions: np.ndarray  # of the measurements
+    tau2: np.ndarray  # one an increment
+    lambda1: np.ndarray  # squared; one an input, as are the next two
+    lambda2: np.ndarray
+    sigma2: np.ndarray
+
+    def increment_precisions(self, members: np.ndarray) -> np.ndarray:
+        return (1 / self.tau2 + self.lambda2 @ members.T) / (self.sigma2 @ members.T)
+
+
+def draw_prior(model: LinearModel, chains: int, random: np.random.Generator) -> State:
+    members = model.members
+    shape = (chains, members.shape[1])
+    lambda1 = random.gamma(LAMBDA1_SHAPE, 1 / LAMBDA1_RATE, shape)
+    state = State(
+        coefficients=random.standard_normal((chains, len(model.inputs))),
+        precisions=random.gamma(model.degrees / 2, 2 / model.degrees, (chains, len(model.degrees))),
+        tau2=random.exponential(2 / (lambda1 @ members.T)),
+        lambda1=lambda1,
+        lambda2=random.gamma(LAMBDA2_SHAPE, 1 / LAMBDA2_RATE, shape),
+        sigma2=np.exp(2 * SIGMA_WIDTH * random.standard_normal(shape)),
+    )
+    state.coefficients[:, model.inputs >= 0] /= np.sqrt(state.increment_precisions(members))
+    return state
+
+
+def step(model: LinearModel, data: np.ndarray, state: State, random: np.random.Generator) -> None:
+    """One sweep. The coefficients and the noise have Gibbs steps; the elastic net's scales, Metropolis steps."""
+    members, is_increment = model.members, model.inputs >= 0
+    spread = np.ones_like(state.coefficients)
+    spread[:, is_increment] = state.increment_precisions(members) ** -0.5
+    # A draw is the ridge solution for data and prior means that are both jittered (Papandreou and Yuille 2010).
+    weighted = model.design.T * state.precisions[:, None, :]
+    precision = (weighted @ model.design) * spread[:, :, None] * spread[:, None, :] + np.eye(spread.shape[1])
+    jittered = data + random.standard_normal(state.precisions.shape) / np.sqrt(state.precisions)
+    right = spread[:, :, None] * (weighted @ jittered[:, :, None]) + random.standard_normal((*spread.shape, 1))
+    state.coefficients = spread * np.linalg.solve(precision, right)[:, :, 0]
+    residuals = data - state.coefficients @ model.design.T
+    state.precisions = 2 * random.standard_gamma((model.degrees + 1) / 2, residuals.shape)
+    state.precisions /= model.degrees + residuals**2
+    squares = state.coefficients[:, is_increment] ** 2
+
+    def density() -> np.ndarray:
+        precisions = state.increment_precisions(members)
+        return 0.5 * (np.log(precisions) - precisions * squares)
+
+    def metropolis(name: str, proposal: np.ndarray, log_ratio: np.ndarray | float) -> None:
+        before, old = density(), getattr(state, name)
+        setattr(state, name, proposal)
+        change = density() - before
+        change = (change if name == "tau2" else change @ members) + log_ratio
+        setattr(state, name, np.where(-random.standard_exponential(old.shape) < change, proposal, old))
+
+    sizes = members.sum(axis=0)
+    for _ in range(2):  # proposals from the prior leave only the increments' density in the ratio
+        metropolis("tau2", random.exponential(2 / (state.lambda1 @ members.T)), 0.0)
+    metropolis("lambda2", random.gamma(LAMBDA2_SHAPE, 1 / LAMBDA2_RATE, state.lambda2.shape), 0.0)
+    state.lambda1 = random.gamma(LAMBDA1_SHAPE + sizes, 1 / (LAMBDA1_RATE + state.tau2 @ members / 2))
+    scatter = (state.increment_precisions(members) * squares) @ members * state.sigma2
+    sigma2 = scatter / random.chisquare(sizes, scatter.shape)  # the conditional under the supplement's 1 / sigma^2
+    ratio = (np.log(state.sigma2) ** 2 - np.log(sigma2) ** 2) / (8 * SIGMA_WIDTH**2)
+    state.sigma2 = np.where(-random.standard_exponential(ratio.shape) < ratio, sigma2, state.sigma2)
+
+
+@dataclass(frozen=True)
+class Samples:
+    coefficients: np.ndarray  # (chain, draw, coefficient)
+    size: float  # the smallest effective sample size, and the largest R-hat, of the watched quantities
+    r_hat: float
+
+    @property
+    def converged(self) -> bool:
+        return self.size >= WANTED_SIZE and self.r_hat <= WANTED_R_HAT
+
+
+def sample(
+    model: LinearModel, data: np.ndarray, scales: np.ndarray, watched: np.ndarray, random: np.random.Generator
+) -> Samples:
+    """Draw until `coefficients @ watched` has converged. Chains start widely around the inputs' `scales`."""
+    state = draw_prior(model, CHAINS, random)
+    state.sigma2 = scales**2 * np.exp(random.standard_normal(state.sigma2.shape))
+    draws: list[np.ndarray] = []
+    for _ in range(WARM_UP):
+        step(model, data, state, random)
+    while True:
+        for _ in range(max(BATCH, len(draws) // 2)):
+            step(model, data, state, random)
+            draws.append(state.coefficients)
+        coefficients = np.stack(draws, axis=1)
+        values = coefficients @ watched
+        samples = Samples(coefficients, float(effective_size(values).min()), float(r_hat(values).max()))
+        if samples.converged or len(draws) >= MOST_DRAWS:
+            return samples

@@ -1,0 +1,1 @@
+"""The library of candidate edits. Each family scores all of its members against a screen, and builds only the best."""

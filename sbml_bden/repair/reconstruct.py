@@ -1,0 +1,73 @@
+"""The states' most likely course, with hidden inputs allowed everywhere and the elastic net's kind of sparsity.
+
+Candidate edits are screened along it, because the faulty model's own trajectory may be far from the truth.
+"""
+
+import numpy as np
+
+from ..inference.relevance import sparse_fit
+from ..simulation.dynamics import Trajectory
+from .study import Study
+
+ROUNDS = 8
+SHAPES = 7
+
+
+def smooth_shapes(study: Study) -> np.ndarray:
+    """(shape, node): cosines that shrink as a random walk's do, on a clock that runs evenly from knot to knot."""
+    grid, knots = study.system.grid, study.system.knots
+    clock = np.interp(grid.time[: grid.size], knots, np.linspace(0, np.pi, len(knots)))
+    waves = np.arange(SHAPES)[:, None]
+    return np.cos(waves * clock) / np.maximum(waves, 1) * grid.flowing
+
+
+def natural_rates(study: Study, *trajectories: Trajectory) -> np.ndarray:
+    """For each state, the push that one would expect of a fault: between moving it once, and its whole turnover."""
+    system = study.system
+    duration = system.grid.duration
+    span = system.horizon or system.grid.time.max()
+    size = np.max([np.abs(each.states[:, : len(duration)]) @ duration for each in trajectories], axis=0)
+    once = np.where(size > 1e-9 * system.scale, size, system.scale) / span
+    rates = np.abs(trajectories[0].evaluate([flux.rate for flux in system.fluxes])) @ duration
+    turnover = rates @ np.abs(system.effects(system.fluxes)) / 2
+    return np.sqrt(once * np.maximum(once, turnover))
+
+
+def reconstruct(study: Study, trajectory: Trajectory) -> Trajectory:
+    """Gauss-Newton on the collocation equations: unlike shooting, it needs no trial simulation to succeed."""
+    system, dynamics = study.system, trajectory.dynamics
+    grid, count = system.grid, len(study.problem.model.states)
+    directions = np.vstack([np.eye(len(trajectory.states))[:count], system.effects(system.fluxes)])
+    natural = natural_rates(study, trajectory)[:count, None] * grid.running
+    shapes, scales = smooth_shapes(study), None
+    positive = trajectory.states.min(axis=1) >= -1e-4 * system.scale
+    for _ in range(ROUNDS):
+        linearised, defect = trajectory.linearised(), trajectory.defect()
+        misfit = study.misfit(trajectory.prediction)
+        carriers = np.vstack([natural, 0.3 * trajectory.evaluate([flux.rate for flux in system.fluxes])])
+        designs, targets = [], []
+        for course, kernel in zip(grid.courses, linearised.kernels(study.slope(trajectory.prediction)), strict=True):
+            along = (directions @ kernel) * carriers[:, course.nodes].T[:, :, None]
+            designs.append(np.tensordot(shapes[:, course.nodes], along, 1).swapaxes(0, 1))
+            targets.append(misfit[course.rows] + np.tensordot(defect[:, course.nodes].T, kernel, 2))
+        if scales is None:
+            reach = np.sqrt(sum((design**2).sum(axis=(1, 2)) for design in designs))
+            scales = np.minimum(np.linalg.norm(misfit) / np.maximum(reach, 1e-30), 1.0) * (reach > 1e-3)
+        try:
+            coefficients, scales = sparse_fit(designs, targets, scales, np.full(len(scales), 30.0), 3)
+        except np.linalg.LinAlgError:
+            break
+        scales = np.maximum(scales, 1e-3 * scales.max())  # what one linearisation dropped, the next may need
+        profiles = np.hstack([each @ shapes[:, c.nodes] for each, c in zip(coefficients, grid.courses, strict=True)])
+        change = linearised.respond(directions.T @ (profiles * carriers) - defect)
+        nodes = trajectory.states[:, : grid.size]
+        size = np.maximum(np.abs(nodes).max(axis=1), system.scale)[:, None]
+        moved = nodes + change.clip(-3 * size, 3 * size)
+        moved[positive] = np.maximum(moved[positive], 0.1 * nodes[positive].clip(0))
+        proposal = dynamics.along(trajectory.values, grid.with_samples(moved))
+        if not np.isfinite(study.misfit(proposal.prediction)).all() or not np.isfinite(moved).all():
+            break
+        trajectory = proposal
+        if np.abs((moved - nodes) / size).max() < 0.02:
+            break
+    return trajectory

@@ -1,0 +1,141 @@
+"""Fitting hypotheses by real simulations, side by side, with effort only on those that may still win."""
+
+import heapq
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..inference.laplace import CONSTANTS, Laplace, solve
+from ..simulation.dynamics import Trajectory
+from ..simulation.runner import SimulationError
+from .hypothesis import Hypothesis
+from .layout import Layout
+from .study import Study
+
+Values = Mapping[str, float | np.ndarray]
+
+MARGIN = 7.0  # a hypothesis this far below the best, in log probability, no longer matters
+MOST_STEPS = 25
+SETTLED = 0.05
+LONGEST_STEP = 1.5  # in a constant's logarithm
+
+
+class Fit:
+    """Gauss-Newton steps on the posterior, with the model's constants either exact or rough.
+
+    `score` is the log of prior times evidence where the fit stands, and `hope` what it may still come to.
+    """
+
+    trajectory: Trajectory
+    posterior: Laplace  # the better of the two linear solutions
+    own: Laplace  # the one that the present parameters belong to
+
+    def __init__(self, study: Study, hypothesis: Hypothesis, start: Values) -> None:
+        self.study, self.hypothesis, self.layout = study, hypothesis, Layout(study, hypothesis)
+        self.parameters = self.layout.parameters(start)
+        self.score = self.hope = -np.inf
+        self.steps, self.done = 0, False
+        self._rough = self.layout.prior.groups == CONSTANTS
+        self._reach = LONGEST_STEP
+        prior = self.layout.prior
+        scales = prior.scales.copy()
+        for group in np.unique(prior.groups[prior.groups > CONSTANTS]):
+            inside = prior.groups == group
+            scales[group] = np.sqrt(np.mean((self.parameters[inside] / prior.sd[inside]) ** 2)) or 1.0
+        self._priors = [replace(prior, scales=scales, exact=exact) for exact in (True, False)]
+
+    @property
+    def values(self) -> dict[str, np.ndarray]:
+        """Each constant's value in every condition."""
+        return dict(zip(self.layout.dynamics.names, self.trajectory.values, strict=True))
+
+    @property
+    def needs_constants(self) -> bool:
+        """Whether the evidence says that the model's constants are off. A model with no edit gets more credit."""
+        exact, rough = self._solutions
+        return rough.evidence - exact.evidence > (0.0 if self.hypothesis.edits else 1.0)
+
+    def _simulate(self, parameters: np.ndarray) -> tuple[Trajectory, np.ndarray] | None:
+        try:
+            trajectory = self.layout.dynamics.simulate(self.layout.values(parameters))
+        except SimulationError:
+            return None
+        misfit = self.study.misfit(trajectory.prediction)
+        return (trajectory, misfit) if np.isfinite(misfit).all() else None
+
+    def begin(self) -> None:
+        simulated = self._simulate(self.parameters)
+        self.done = simulated is None
+        if simulated:
+            self._stand(self.parameters, *simulated, spent=0.0)
+
+    def _stand(self, parameters: np.ndarray, trajectory: Trajectory, misfit: np.ndarray, spent: float) -> None:
+        noise, design = self.study.noise, self.layout.design(trajectory.linearised())
+        target, here = misfit + design @ parameters, noise.fit(misfit, spent)
+        try:
+            exact, rough = (solve(design, target, prior, noise, here, 3) for prior in self._priors)
+        except np.linalg.LinAlgError:
+            self.done = True
+            return
+        self._priors, self._solutions = [exact.prior, rough.prior], (exact, rough)
+        self.parameters, self.trajectory, self.misfit, self.design = parameters, trajectory, misfit, design
+        self.own = rough if parameters[self._rough].any() else exact
+        self.posterior = exact if exact.evidence >= rough.evidence else rough
+        self.noise = noise.fit(misfit, self.own.spent)
+        self._level = self.own.score(self.noise, parameters)
+        promise = max(self.posterior.evidence - self._level, 0.0)
+        self.done = promise < SETTLED or self.steps >= MOST_STEPS
+        # The other solution rests on extrapolation: it counts only as far as this one has been confirmed.
+        both = np.logaddexp(0.0, -abs(exact.evidence - rough.evidence))
+        self.score = self._level + both + self.hypothesis.log_prior
+        self.hope = self.score + 1.3 * promise
+
+    def step(self) -> None:
+        self.steps += 1
+        for solution in (self.posterior,) if self.posterior is self.own else (self.posterior, self.own):
+            if solution.evidence > self._level + SETTLED and self._advance(solution):
+                return
+        self.done, self.posterior = True, self.own
+
+    def _advance(self, aim: Laplace) -> bool:
+        """Move toward a linear solution, damped until a real simulation confirms a gain."""
+        start = np.where(aim.prior.spread > 0, self.parameters, 0.0)
+        move = aim.mean.clip(*self.layout.bounds) - start
+        length = np.abs(move[~self.layout.additive]).max(initial=1e-9)
+        share = min(1.0, self._reach / length)
+        for attempt in range(4):
+            trial = start + share * move
+            simulated = self._simulate(trial)
+            if simulated:
+                gain = aim.score(self.study.noise.fit(simulated[1], aim.spent), trial) - self._level
+                if gain > 0:
+                    self._reach = min(LONGEST_STEP, max(self._reach, 0.1) * 2 if attempt == 0 else share * length * 1.5)
+                    self._stand(trial, *simulated, spent=aim.spent)
+                    self.done |= gain < SETTLED / 2
+                    return True
+            share *= 0.3
+        return False
+
+
+def start(study: Study, entrants: Iterable[tuple[Hypothesis, Values]]) -> list[Fit]:
+    """The fits that can be simulated at all."""
+    fits = [Fit(study, hypothesis, values) for hypothesis, values in entrants]
+    runner = study.system.compile([*study.system.fluxes, *(flux for fit in fits for flux in fit.hypothesis.fluxes)])
+    for fit in fits:
+        fit.layout.dynamics.on(runner)
+        fit.begin()
+    return [fit for fit in fits if np.isfinite(fit.score)]
+
+
+def race(fits: Sequence[Fit]) -> None:
+    """Step the most hopeful fit, until none has hope of mattering."""
+    best = max(fit.score for fit in fits)
+    queue = [(-fit.hope, place) for place, fit in enumerate(fits) if not fit.done]
+    heapq.heapify(queue)
+    while queue and -queue[0][0] > best - MARGIN:
+        fit = fits[place := heapq.heappop(queue)[1]]
+        fit.step()
+        best = max(best, fit.score)
+        if not fit.done:
+            heapq.heappush(queue, (-fit.hope, place))

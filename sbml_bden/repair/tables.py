@@ -1,0 +1,85 @@
+"""The findings' tables of fit and correlation, with the corrected model simulated again from its exported file."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..findings import Explanation
+from ..inference.correlation import correlate
+from ..sbml.read import read_model
+from ..sbml.write import write_sbml
+from ..simulation.dynamics import Trajectory
+from ..simulation.system import System
+from . import bands
+from .study import Study
+
+MOST_CORRELATED, LEAST_LIKELY = 6, 0.02
+EVEN_POINTS = 41
+
+
+class Exported(NamedTuple):
+    prediction: np.ndarray
+    courses: np.ndarray  # as `bands.courses`
+
+
+def exported(study: Study, explanation: Explanation, nominal: Trajectory, names: Sequence[str]) -> Exported:
+    """What the file gives that the user will get, read back like any other."""
+    if not explanation.kinds and not explanation.constants:
+        return Exported(nominal.prediction, bands.courses(nominal, names))
+    model = read_model(write_sbml(explanation.model))
+    # An export drops the constants that an edit left unused, but a condition may still set them.
+    parameters = {name: value for name, value in explanation.model.initial.items() if name not in model.initial}
+    model = replace(model, initial={**parameters, **model.initial})
+    problem = replace(study.problem, model=model, parameters=explanation.parameters)
+    trajectory = System(problem, like=study.system).trajectory
+    return Exported(trajectory.prediction, bands.courses(trajectory, names))
+
+
+def fit_table(study: Study, scales: np.ndarray, nominal: np.ndarray, corrected: np.ndarray) -> pd.DataFrame:
+    problem, measurements = study.problem, study.problem.measurements
+    return pd.DataFrame(
+        {
+            "condition": [problem.conditions[each].name for each in measurements.condition],
+            "time": measurements.time,
+            "observable": [problem.observables[each].name for each in measurements.observable],
+            "value": measurements.value,
+            "sd": study.sd * scales,
+            "scale": [problem.observables[each].scale for each in measurements.observable],
+            "nominal": nominal,
+            "corrected": corrected,
+            "nominal_residual": study.misfit(nominal) / scales,
+            "corrected_residual": study.misfit(corrected) / scales,
+        }
+    )
+
+
+def even_courses(table: pd.DataFrame, names: Sequence[str]) -> tuple[np.ndarray, float]:
+    """The means (name, condition, time) at even times, and the step between those."""
+    condition, time, mean = (table[column].to_numpy() for column in ("condition", "time", "mean"))
+    even, courses = np.linspace(0, time.max(), EVEN_POINTS), []
+    for each in dict.fromkeys(condition):
+        times, means = (column[condition == each].reshape(len(names), -1) for column in (time, mean))
+        courses.append([np.interp(even, times[0], row) for row in means])
+    return np.array(courses).swapaxes(0, 1), float(even[1])
+
+
+def correlation_table(inputs: pd.DataFrame, states: pd.DataFrame, species: Mapping[str, float]) -> pd.DataFrame:
+    """Of the likely hidden inputs, with every state and with each other."""
+    names, rows = list(species), []
+    likely = sorted((name for name in names if species[name] > LEAST_LIKELY), key=lambda name: -round(species[name], 6))
+    likely = likely[:MOST_CORRELATED]
+    if likely:
+        (pushes, step), (courses, _) = even_courses(inputs, names), even_courses(states, names)
+        pushes = pushes[[names.index(name) for name in likely]]
+        for kind, partners, others in (("state", names, courses), ("input", likely, pushes)):
+            found = correlate(pushes, others)
+            rows += [
+                (name, partner, kind, found.plain[i, j], found.cross[i, j], found.lag[i, j] * step)
+                for i, name in enumerate(likely)
+                for j, partner in enumerate(partners)
+                if kind == "state" or i != j
+            ]
+    return pd.DataFrame(rows, columns=["input", "partner", "partner_kind", "correlation", "cross_correlation", "lag"])
