@@ -23,7 +23,7 @@ BATCH = 64
 
 @dataclass(frozen=True)
 class Posterior:
-    """Matrices of (regulators, targets). An effect is the mean standardised coefficient, summed over shapes."""
+    """Matrices of (regulators, targets). An effect is the mean standardised slope, summed over shapes."""
 
     probabilities: np.ndarray
     effects: np.ndarray
@@ -55,7 +55,8 @@ class _Search:
         self.shapes = shapes_up_to(min(max_lag or LONGEST_LAG, longest - 1))
         self.experiments = len(series.experiments)
         pushes, owner, self.end = (part if perturbations else part[:0] for part in steps.perturbation_terms())
-        self.terms = np.concatenate([steps.regulator_terms(self.shapes), pushes])
+        terms, self.slopes = steps.regulator_terms(self.shapes)
+        self.terms = np.concatenate([terms, pushes])
         lags = np.array([shape.lag for shape in self.shapes])
         self.lag_of_shape = (lags[:, None] == np.arange(1, lags.max() + 1)).astype(np.float32)
         self.group = np.concatenate([np.repeat(np.arange(genes), len(self.shapes)), genes + owner])
@@ -139,7 +140,7 @@ class _Search:
 
     def _record(self, gene: int, share: np.ndarray, mean: np.ndarray) -> None:
         """Sum one target's terms (regulators, shapes) over the shapes."""
-        by_lag = mean @ self.lag_of_shape
+        by_lag = (mean * self.slopes) @ self.lag_of_shape
         self.probabilities[gene] = np.minimum(np.einsum("rs->r", share), 1)
         self.effects[gene] = np.einsum("rl->r", by_lag)
         self.lags[gene] = np.abs(by_lag).argmax(axis=1) + 1

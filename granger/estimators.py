@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 
 from granger.inference import infer
 from granger.lagged import LaggedDesign
-from granger.lasso import group_lasso_by_bic, lasso, lasso_grid, quasi_optimal
+from granger.lasso import GRID, WIDE_GRID, group_lasso_by_bic, largest_penalty, lasso, quasi_optimal
 from granger.metrics import as_adjacency
 from granger.network import Network
 from granger.series import Series, as_series
@@ -95,7 +95,7 @@ class GraphicalLassoGranger(_LaggedEstimator):
         solutions, self.alphas_ = [], np.zeros(len(series.genes))
         for target in range(len(series.genes)):
             past, present = design.regression(target)
-            penalties = lasso_grid(past, present) if self.alpha is None else np.array([self.alpha])
+            penalties = GRID * largest_penalty(past, present) if self.alpha is None else np.array([self.alpha])
             path = lasso(past, present, penalties)
             best = quasi_optimal(path) if self.alpha is None else 0
             solutions.append(path[best].copy())
@@ -131,7 +131,9 @@ class OptimalLassoGranger(_LaggedEstimator):
         solutions, kept = [], []
         for target in range(len(series.genes)):
             past, present = design.regression(target)
-            path = np.vstack([np.zeros(past.shape[1]), lasso(past, present, lasso_grid(past, present))])
+            path = np.vstack(
+                [np.zeros(past.shape[1]), lasso(past, present, WIDE_GRID * largest_penalty(past, present))]
+            )
             choices = [(solution, cut) for solution in path for cut in self._cuts(solution)]
             solution, cut = choices[np.argmin([((cut > 0) != truth[:, target]).sum() for _, cut in choices])]
             solutions.append(solution)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ def infer(
     *,
     max_lag: int | None = None,
     regulators: Iterable[Any] | None = None,
+    driven: Sequence[Iterable[Any]] | None = None,
     fdr: float = 0.1,
     perturbations: bool = True,
     seed: int = 0,
@@ -28,6 +29,7 @@ def infer(
     method: "bayesian"; "glg", the Graphical Lasso Granger paper's; or its comparators "group" and "truncating".
     max_lag: the longest lag to try, in time steps. The default method chooses among 1 to 5; the others use 3.
     regulators: the genes that may regulate others, such as the transcription factors.
+    driven: for each experiment, the genes known to be knocked down or over-expressed, which are no one's target there.
 
     For the default method only:
     fdr: the expected share of false edges in the edge list.
@@ -39,7 +41,7 @@ def infer(
         raise ValueError(f"fdr must lie between 0 and 1, not {fdr}.")
     if max_lag is not None:
         check_lag(max_lag)
-    data = as_series(series)
+    data = as_series(series, driven)
     if method != "bayesian":
         from granger.estimators import LASSO_METHODS
 

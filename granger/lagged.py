@@ -38,7 +38,7 @@ class LaggedDesign:
                 values = np.where(constant, 0, (experiment.values - mean) / spread)
                 filled = pd.DataFrame(values).ffill().fillna(0).to_numpy()
                 past.append(np.stack([filled[max_lag - lag : -lag] for lag in range(1, max_lag + 1)], axis=2))
-                present.append(values[max_lag:])
+                present.append(np.where(experiment.driven, np.nan, values[max_lag:]))
         return cls(np.concatenate(past), np.concatenate(present), allowed)
 
     def regression(self, target: int) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,10 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lasso_path
 
-GRID = np.geomspace(0.9, 0.01, 30)  # as shares of the smallest penalty that leaves no regulator
+# Penalties, as shares of the smallest that leaves no regulator. Solutions stand still above that one, and again as they
+# settle on least squares, so on a wider grid quasi-optimality would pick one of its ends.
+GRID = 0.5 * 0.885 ** np.arange(20)
+WIDE_GRID = 0.5 * 0.885 ** np.arange(-5, 35)
 
 
 def lasso(past: np.ndarray, present: np.ndarray, penalties: np.ndarray) -> np.ndarray:
@@ -17,18 +20,14 @@ def lasso(past: np.ndarray, present: np.ndarray, penalties: np.ndarray) -> np.nd
         return lasso_path(past, present, alphas=penalties, precompute=False)[1].T
 
 
-def lasso_grid(past: np.ndarray, present: np.ndarray) -> np.ndarray:
-    """Penalties that start below the one where all coefficients vanish, as equal solutions there would look stable."""
-    return GRID * max(np.abs(past.T @ present).max() / len(present), 1e-12)
+def largest_penalty(past: np.ndarray, present: np.ndarray) -> float:
+    """The smallest penalty at which all coefficients vanish."""
+    return max(np.abs(past.T @ present).max() / len(present), 1e-12)
 
 
 def quasi_optimal(path: np.ndarray) -> int:
-    """Which solution of a path (penalties, columns) differs least from the next.
-
-    After the largest difference the path only settles on least squares, and the last point would always win.
-    """
-    differences = np.linalg.norm(np.diff(path, axis=0), axis=1)
-    return int(np.argmin(differences[: np.argmax(differences) + 1]))
+    """Which solution of a path (penalties, columns) differs least from the next."""
+    return int(np.argmin(np.linalg.norm(np.diff(path, axis=0), axis=1)))
 
 
 def group_lasso(past: np.ndarray, present: np.ndarray, lags: int, penalties: np.ndarray) -> np.ndarray:

@@ -32,20 +32,25 @@ def as_adjacency(edges: Any, genes: Sequence[Any]) -> np.ndarray:
     return matrix
 
 
-def evaluate(estimate: Network | pd.DataFrame, truth: Any, self_edges: bool = False) -> dict[str, float]:
+def evaluate(
+    estimate: Network | pd.DataFrame, truth: Any, self_edges: bool = False, genes: Sequence[Any] | None = None
+) -> dict[str, float]:
     """Precision, recall, F1 and Fs (the share of pairs that are wrong) of the edges; AUPR and AUROC of the scores.
 
     estimate: a network, or a matrix of regulators by targets, such as an estimator's `adjacency_`.
     self_edges: count all p² pairs, as the Graphical Lasso Granger paper does.
+    genes: judge only the pairs among these, where the truth is known for a part of the network.
     AUPR is average precision. A measure that the networks leave undefined is NaN.
     """
     from sklearn.metrics import average_precision_score, roc_auc_score
 
     scores = estimate.scores if isinstance(estimate, Network) else estimate.astype(float).abs()
-    genes = list(scores.index)
+    edges = estimate.edges[["source", "target"]] if isinstance(estimate, Network) else scores
+    genes = list(scores.index if genes is None else genes)
+    block = np.ix_(*[scores.index.get_indexer(genes)] * 2)
     pairs = ~np.eye(len(genes), dtype=bool) | self_edges
-    found = as_adjacency(estimate.edges[["source", "target"]] if isinstance(estimate, Network) else scores, genes)
-    found, true, ranks = found[pairs] != 0, as_adjacency(truth, genes)[pairs] != 0, scores.to_numpy()[pairs]
+    found, true = as_adjacency(edges, scores.index)[block][pairs] != 0, as_adjacency(truth, genes)[pairs] != 0
+    ranks = scores.to_numpy()[block][pairs]
     hits = (found & true).sum()
     with np.errstate(invalid="ignore"):
         measures = {

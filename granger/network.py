@@ -106,20 +106,21 @@ class Network:
 
     def save(self, path: str | os.PathLike) -> None:
         """Write the edges as .csv, .tsv, .graphml or .sif, by the path's ending."""
-        path = Path(path)
-        match path.suffix.lower():
-            case ".csv" | ".tsv" as ending:
-                content = spreadsheet_text(self.edges, "," if ending == ".csv" else "\t").encode()
-            case ".graphml":
+        Path(path).write_bytes(self.export(Path(path).suffix.lower().removeprefix(".")))
+
+    def export(self, format: str) -> bytes:
+        """The content of a "csv", "tsv", "graphml" or "sif" file."""
+        match format:
+            case "csv" | "tsv":
+                return spreadsheet_text(self.edges, "," if format == "csv" else "\t").encode()
+            case "graphml":
                 import networkx as nx
 
                 nx.write_graphml(self.to_networkx(), buffer := io.BytesIO())
-                content = buffer.getvalue()
-            case ".sif":
-                content = self._sif().encode()
-            case _:
-                raise ValueError(f"Cannot tell the format of {path.name}: end it in .csv, .tsv, .graphml or .sif.")
-        path.write_bytes(content)
+                return buffer.getvalue()
+            case "sif":
+                return self._sif().encode()
+        raise ValueError(f"A network is saved as csv, tsv, graphml or sif, not as {format!r}.")
 
     def _sif(self) -> str:
         edges = self.edges

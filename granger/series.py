@@ -18,16 +18,20 @@ FEWEST_STEPS = 5
 
 @dataclass(frozen=True)
 class Experiment:
-    """Increasing `times` (points,) and `values` (points, genes), NaN where a value is missing."""
+    """Increasing `times` (points,) and `values` (points, genes), NaN where a value is missing.
+
+    `driven` (genes,) marks the genes that the experimenter manipulated. They regulate here, but are no one's target.
+    """
 
     times: np.ndarray
     values: np.ndarray
+    driven: np.ndarray
 
     @classmethod
-    def from_frame(cls, frame: pd.DataFrame) -> Experiment:
+    def from_frame(cls, frame: pd.DataFrame, driven: np.ndarray) -> Experiment:
         """Sort by time, and average the measurements of one time."""
         means = frame.dropna(how="all").groupby(level=0).mean()
-        return cls(means.index.to_numpy(float), means.to_numpy(float))
+        return cls(means.index.to_numpy(float), means.to_numpy(float), driven)
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,8 @@ class Series:
     @property
     def step(self) -> float:
         """The usual time between two points, which is the unit of a lag."""
-        return float(np.median(np.concatenate([np.diff(experiment.times) for experiment in self.experiments])))
+        gaps = np.concatenate([np.diff(experiment.times) for experiment in self.experiments])
+        return float(f"{np.median(gaps):.12g}")
 
     @property
     def constant(self) -> np.ndarray:
@@ -57,22 +62,32 @@ class Series:
         """Which genes may regulate others: (genes,)."""
         if regulators is None:
             return ~self.constant
-        wanted = {regulators} if isinstance(regulators, str) else set(regulators)
-        if not wanted:
+        marked = _mark(self.genes, regulators, "regulators")
+        if not marked.any():
             raise ValueError("The list of regulators is empty. Name at least one, or leave it out to allow every gene.")
-        if unknown := sorted(map(str, wanted - set(self.genes))):
-            names = [str(gene) for gene in self.genes]
-            hints = [
-                name + "".join(f" (did you mean {near}?)" for near in get_close_matches(name, names, 1))
-                for name in unknown[:10]
-            ]
-            raise ValueError(f"{len(unknown)} of the regulators are not in the series: {', '.join(hints)}")
-        return np.array([gene in wanted for gene in self.genes]) & ~self.constant
+        return marked & ~self.constant
 
 
-def as_series(source: Any) -> Series:
-    """Take a path, a DataFrame, an array (points, genes), or a list or dict of them, one for each experiment."""
+def _mark(genes: Sequence[Any], names: Iterable[Any], role: str) -> np.ndarray:
+    wanted = {names} if isinstance(names, str) else set(names)
+    if unknown := sorted(map(str, wanted - set(genes))):
+        known = [str(gene) for gene in genes]
+        hints = [
+            name + "".join(f" (did you mean {near}?)" for near in get_close_matches(name, known, 1))
+            for name in unknown[:10]
+        ]
+        raise ValueError(f"The series lack {len(unknown)} of the {role}: {', '.join(hints)}")
+    return np.array([gene in wanted for gene in genes])
+
+
+def as_series(source: Any, driven: Sequence[Iterable[Any]] | None = None) -> Series:
+    """Take a path, a DataFrame, an array (points, genes), or a list or dict of them, one for each experiment.
+
+    driven: for each experiment, the genes that were knocked down, over-expressed or otherwise set from outside.
+    """
     if isinstance(source, Series):
+        if driven is not None:
+            raise ValueError("These series are already read; give `driven` to `as_series` instead.")
         return source
     frames = _frames(source)
     if not frames:
@@ -80,7 +95,12 @@ def as_series(source: Any) -> Series:
     genes = tuple(dict.fromkeys(gene for frame in frames for gene in frame.columns))
     if len(genes) < 2:
         raise ValueError(f"A network needs at least two genes; the series have {len(genes)}.")
-    experiments = [Experiment.from_frame(frame.reindex(columns=genes)) for frame in frames]
+    if driven is not None and len(driven) != len(frames):
+        raise ValueError(f"driven has {len(driven)} lists of genes, but the series have {len(frames)} experiments.")
+    experiments = [
+        Experiment.from_frame(frame.reindex(columns=genes), _mark(genes, names, "driven genes"))
+        for frame, names in zip(frames, [()] * len(frames) if driven is None else driven, strict=True)
+    ]
     experiments = [experiment for experiment in experiments if len(experiment.times) > 1]
     steps = sum(len(experiment.times) - 1 for experiment in experiments)
     if steps < FEWEST_STEPS:

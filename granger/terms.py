@@ -50,6 +50,10 @@ def shapes_up_to(max_lag: int) -> list[Shape]:
     return shapes + [Shape(SLOW[:max_lag])] * (max_lag > len(FADING))
 
 
+def _standardised(columns: np.ndarray) -> np.ndarray:
+    return (columns - columns.mean(axis=0)) / np.maximum(columns.std(axis=0), 1e-6)
+
+
 class Steps:
     """The series as rows to regress on.
 
@@ -77,7 +81,8 @@ class Steps:
         latest = carried(values)
         measured_at = carried(np.where(np.isnan(values), np.nan, self._clock[:, None]))
         self.before = latest[self._ends - 1]
-        self.after = np.where(np.isnan(self.before), np.nan, values[self._ends])
+        driven = np.array([each.driven for each in series.experiments])[experiment[self._ends]]
+        self.after = np.where(np.isnan(self.before) | driven, np.nan, values[self._ends])
         self.elapsed = self._clock[self._ends, None] - measured_at[self._ends - 1]
         self._levels = np.where(np.isnan(latest), np.nanmean(values, axis=0), latest)
 
@@ -89,14 +94,16 @@ class Steps:
         below, fraction = position.astype(int), position[:, None] % 1
         return (1 - fraction) * self._levels[below] + fraction * self._levels[below + 1]
 
-    def regulator_terms(self, shapes: list[Shape]) -> np.ndarray:
-        """Standardised terms, gene by gene and shape by shape: (genes * shapes, rows)."""
+    def regulator_terms(self, shapes: list[Shape]) -> tuple[np.ndarray, np.ndarray]:
+        """Standardised terms (genes * shapes, rows), and the mean slope of each one's curve (genes, shapes)."""
         pasts = [self._past(lag + 1) for lag in range(max(len(shape.weights) for shape in shapes))]
         terms = np.empty((self._levels.shape[1], len(shapes), len(self._ends)), np.float32)
+        slopes = np.empty(terms.shape[:2], np.float32)
         for index, shape in enumerate(shapes):
-            term = shape.curve(np.average(pasts[: len(shape.weights)], axis=0, weights=shape.weights))
-            terms[:, index] = ((term - term.mean(axis=0)) / np.maximum(term.std(axis=0), 1e-6)).T
-        return terms.reshape(-1, len(self._ends))
+            level = np.average(pasts[: len(shape.weights)], axis=0, weights=shape.weights)
+            term = _standardised(shape.curve(level))
+            terms[:, index], slopes[:, index] = term.T, (term * _standardised(level)).mean(axis=0)
+        return terms.reshape(-1, len(self._ends)), slopes
 
     def perturbation_terms(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Pushes that act on one experiment from its start until some time: terms, their experiments, their ends.

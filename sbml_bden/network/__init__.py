@@ -1,0 +1,6 @@
+"""Gene networks from a model's simulations or from measurements, set beside the model's own."""
+
+from .comparison import ModelNetwork
+from .inference import infer_network
+
+__all__ = ["ModelNetwork", "infer_network"]

@@ -1,0 +1,88 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import granger
+
+FIRST = pd.DataFrame({"G1": [1, 2, 3, 4.5], "T": [5, np.nan, 7, 8]}, pd.Index([0.0, 10, 20, 40], name="time"))
+BOTH = pd.concat({"a": FIRST, "b": FIRST + 10}, names=["experiment"])
+LONG = BOTH.reset_index().melt(["experiment", "time"], var_name="gene")
+BLANK_LINE = FIRST.to_csv() + "\n" + (FIRST + 10).to_csv(header=False)
+
+
+def assert_holds(source, *frames):
+    series = granger.as_series(source)
+    assert series.genes == ("G1", "T")
+    for experiment, frame in zip(series.experiments, frames, strict=True):
+        np.testing.assert_array_equal(experiment.times, frame.index)
+        np.testing.assert_array_equal(experiment.values, frame)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        BLANK_LINE,
+        BLANK_LINE.replace("\n20", "\n\n20"),
+        "My genes\n\n" + BLANK_LINE.replace("time,G1,T", "Time (min),G1 (TPM),T (TPM)"),
+        BLANK_LINE.replace("time,G1,T", "t,[G1],[T]"),
+        BLANK_LINE.replace("time", ""),
+        BOTH.to_csv(sep=";", decimal=","),
+        BOTH.to_csv().replace("experiment", "Replicate"),
+        BOTH.to_csv().replace("a,", ",").replace(",0.0", "a,0.0", 1),
+        BOTH.sort_index(level="time").to_csv(sep="\t"),
+        BOTH.droplevel(0).to_csv(),
+        LONG.to_csv(index=False),
+        LONG.drop(columns="experiment").to_csv(index=False),
+    ],
+)
+def test_layouts_give_the_same_experiments(tmp_path, text):
+    (tmp_path / "series.csv").write_text(text)
+    assert_holds(tmp_path / "series.csv", FIRST, FIRST + 10)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        BOTH,
+        BOTH.reset_index(),
+        BOTH.droplevel(0),
+        LONG,
+        [FIRST[::-1], FIRST[["T", "G1"]] + 10],
+        {1: FIRST, 2: FIRST + 10},
+    ],
+)
+def test_frames_give_the_same_experiments(source):
+    assert_holds(source, FIRST, FIRST + 10)
+
+
+def test_excel_and_one_row_a_gene(tmp_path):
+    FIRST.to_excel(tmp_path / "a.xlsx")
+    (FIRST + 10).T.rename(columns="{:g}min".format).to_csv(tmp_path / "b.csv", index_label="Gene")
+    assert_holds([tmp_path / "a.xlsx", tmp_path / "b.csv"], FIRST, FIRST + 10)
+
+
+def test_repeated_times_are_averaged():
+    assert_holds([pd.concat([FIRST - 1, FIRST + 1]).sort_index(), FIRST], FIRST, FIRST)
+
+
+def test_dates_are_times():
+    frame = pd.DataFrame(np.eye(6), pd.date_range("2020-01-01", periods=6, freq="h"))
+    assert granger.as_series(frame).step == 3600
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("time,G1,G1\n0,1,2\n", "G1 is there 2 times"),
+        ("time,G1,G2\n0,1,2\n1,high,3\n", "row 3, column G1"),
+        ("time,G1,G2\n0,1,2\n,2,3\n", "row 3, column time: the time is missing"),
+        ("age,G1,G2\n0,1,2\n1,2,3\n", "no column named time"),
+        ("gene,30min,1h\nA,1,2\nB,2,3\n", "in one unit"),
+        ("time,G1,G2\n2,1,2\n0,2,3\n1,1,1\n0,5,5\n", "cannot be told apart"),
+        ("time,G1\n0,1\n1,2\n", "at least two genes"),
+    ],
+)
+def test_unclear_tables_are_refused(tmp_path, text, message):
+    (tmp_path / "series.csv").write_text(text)
+    with pytest.raises(ValueError, match=message):
+        granger.infer(tmp_path / "series.csv")
