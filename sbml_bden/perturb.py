@@ -106,7 +106,7 @@ def add_hidden_input(
 
 
 def _reaction_id(model: Model, reaction: str) -> str:
-    if not _ARROW.search(reaction):
+    if reaction.isidentifier():
         return reaction
     sides = edits.parse_equation(reaction)
     for name in (*sides[0], *sides[1]):
