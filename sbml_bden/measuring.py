@@ -1,5 +1,6 @@
 """Simulated measurements: what an experiment would give if a model were true."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -51,7 +52,7 @@ def simulate_measurements(
     try:
         problem = load_problem(model, blank, observables=formulas, conditions=conditions, inputs=inputs)
     except InputError as error:
-        raise InputError(str(error).replace("data DataFrame", "the measurements to simulate")) from None
+        raise InputError(re.sub(r"data DataFrame[^:\n]*", "what to measure", str(error))) from None
     measured = problem.measurements
     table = pd.DataFrame(
         {

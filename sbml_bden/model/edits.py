@@ -14,7 +14,7 @@ from .model import Model, Reaction, Species
 from .rewriting import at_zero, map_formulas, without_factors
 
 Side = Mapping[str, float]
-_ARROW = re.compile(r"<?-+>|<?=>|[→⇄]")
+ARROW = re.compile(r"<?-+>|<?=>|[→⇄]")
 _PARTICIPANT = re.compile(r"\s*(\d+\.?\d*|\.\d+)?[\s*]*\$?([A-Za-z_]\w*)\s*")
 
 
@@ -180,7 +180,7 @@ def equation(reactants: Mapping[str, Formula], products: Mapping[str, Formula]) 
 
 
 def parse_equation(equation: str) -> tuple[dict[str, float], dict[str, float]]:
-    halves = _ARROW.split(equation)
+    halves = ARROW.split(equation)
     problem = f"Cannot read the reaction '{equation}': write it like 'A + 2 B -> C', '-> A' or 'A ->'."
     if len(halves) != 2:
         raise InputError(problem)

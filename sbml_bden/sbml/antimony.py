@@ -6,7 +6,9 @@ from pathlib import Path
 from textwrap import shorten
 
 from ..errors import InputError
-from .math import MAX_DEPTH, MAX_TEXT
+from .math import MAX_DEPTH
+
+MAX_OPERATORS = 1_000
 
 
 def antimony_to_sbml(text: str, folder: Path | None = None) -> str:
@@ -15,8 +17,9 @@ def antimony_to_sbml(text: str, folder: Path | None = None) -> str:
 
     code = re.sub(r'(?s)```.*?```|"[^"\n]*"|/\*.*?\*/|(//|#)[^\n]*', "", text)
     depth = max(accumulate(1 if bracket == "(" else -1 for bracket in re.findall(r"[()]", code)), default=0)
-    if depth > MAX_DEPTH or max(map(len, re.split(r"[;\n]", code))) > MAX_TEXT:
-        raise InputError(f"A formula is nested more than {MAX_DEPTH} deep or has more than {MAX_TEXT:,} characters.")
+    operators = max(len(re.findall(r"[-+*/^&|!%]", part)) for part in re.split(r"[;,\n]", code.replace("...\n", "")))
+    if depth > MAX_DEPTH or operators > MAX_OPERATORS:  # the library would overflow its stack
+        raise InputError(f"A formula is nested more than {MAX_DEPTH} deep or has over {MAX_OPERATORS:,} operators.")
     antimony.clearPreviousLoads()
     antimony.clearDirectories()
     if folder:

@@ -88,7 +88,7 @@ def _check_xml(text: str) -> None:
             raise InputError(f"Line {parser.CurrentLineNumber} is nested more than {MAX_XML_DEPTH} elements deep.")
 
     def end(tag: str) -> None:
-        if open_elements.pop() > MAX_ARGUMENTS and tag.endswith(("apply", "piecewise")):
+        if open_elements.pop() > MAX_ARGUMENTS and tag.endswith("apply"):
             raise InputError(f"Line {parser.CurrentLineNumber} ends an operator of over {MAX_ARGUMENTS:,} arguments.")
 
     def entity(name: str, *_details: Any) -> None:

@@ -20,7 +20,7 @@ from ..model.model import Model
 
 MAX_DEPTH = 200
 MAX_TERMS = 100_000  # of one function call once expanded: nested definitions can grow exponentially
-MAX_TEXT = 20_000
+MAX_TEXT = 10_000
 DERIVATIVE = "wikipedia.org/wiki/Derivative"  # marks the function that COPASI writes for rateOf in older levels
 
 _UNARY = ("exp", "ln", "abs", "floor", "ceiling", "factorial", "sin", "cos", "tan", "tanh")

@@ -164,6 +164,7 @@ REFUSED = {
     "500 elements deep": lambda: SBML.replace("<ci> k </ci>", "<apply><exp/>" * 10**5 + "<pi/>" + "</apply>" * 10**5),
     "5,000 arguments": lambda: SBML.replace("<ci> k </ci>", "<ci> k </ci>" * 6000),
     "nested more than 200 deep": lambda: "A -> ; " + "(" * 5000 + "A" + ")" * 5000,
+    "1,000 operators": lambda: "A -> ; " + "A - " * 9000 + "A",
     "terms once its functions are expanded": lambda: doubling(17),
 }
 
