@@ -4,6 +4,7 @@ import argparse
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from .errors import InputError
@@ -37,9 +38,9 @@ def _file(text: str) -> Path:
 
 
 def _whole(text: str) -> int:
-    if not re.fullmatch(r"\d+([.,]0*)?", text):
+    if not re.fullmatch(r"\d+(\.0*)?", text):
         raise ValueError("give one whole number, 0 or more")
-    return int(re.split("[.,]", text)[0])
+    return int(text.partition(".")[0])
 
 
 def _file_or_pairs(text: str) -> Path | dict[str, str]:
@@ -87,7 +88,7 @@ OPTIONS = {
     "forbid": Option(_names, "KINDS", "kinds of edit not to try"),
     "extra": Option(_items, "REACTION", 'a hypothesis of your own, such as "A -> B; k*A" (repeat it)'),
     "protect": Option(_names, "IDS", "reactions and species not to edit"),
-    "network": Option(_file, "TABLE", "edges from `sbml-bden network`, which favour the regulations among them"),
+    "network": Option(_file, "TABLE", "scores.csv of `sbml-bden network`, whose links become likelier edits"),
     "max_edits": Option(_whole, "N", "the most edits in one explanation (default 3)"),
     "sampler": Option(_word, "NAME", "joint (default), sequential or den"),
     "seed": Option(_whole, "N", "the same seed gives the same result (default 0)"),
@@ -104,6 +105,22 @@ def keywords(texts: Mapping[str, str], folder: Path = Path()) -> dict[str, Any]:
             raise InputError(f"{name} cannot be {text!r}: {error}.") from None
         found[name] = folder / value if isinstance(value, Path) else value
     return found
+
+
+def with_network(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The keywords with a table of scores read in the place of its path, as `diagnose` takes a network."""
+    if not isinstance(given.get("network"), Path):
+        return dict(given)
+    import pandas as pd
+
+    import tidytable
+
+    sheet = tidytable.read(given["network"], ["regulator"])
+    if (regulators := sheet.find("regulator")) is None:
+        raise InputError(f"{sheet.name} needs a column called regulator, and one of scores for each target.")
+    targets = [column for column in sheet.columns if column != regulators]
+    scores = pd.DataFrame(sheet.matrix(targets), sheet.text(regulators), targets).fillna(0.0)
+    return {**given, "network": SimpleNamespace(scores=scores)}
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:

@@ -3,8 +3,10 @@
 import json
 import os
 import re
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,7 @@ from ..options import OPTIONS, keywords
 from ..report.folder import checksum
 
 COLUMNS = ("name", "model", "data", *OPTIONS)
+_BLANK = ("", "na", "n/a", "nan")
 _FOLDER_NAME = re.compile(r"\w([\w .,+()=-]{0,98}[\w)+-])?")
 _RESERVED = re.compile(r"summary\.csv|index\.html|(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
@@ -44,17 +47,17 @@ def read_jobs(table: Path, defaults: Mapping[str, Any]) -> dict[str, dict[str, A
         raise InputError(str(error)) from None
     if not {"name", "model"} <= columns.keys():
         raise InputError(f"{sheet.name} needs the columns name, model and data; it has {', '.join(sheet.columns)}.")
-    # A misspelt option would otherwise be dropped in silence.
-    notes = {column for column in sheet.columns if re.match("(?i)note|comment|description", column)}
-    if unknown := [column for column in sheet.columns if column not in {*columns.values(), *notes}]:
-        raise InputError(f"{sheet.name} has the unknown column {unknown[0]!r}; use {', '.join(COLUMNS)} or notes.")
+    for column in (each for each in sheet.columns if each not in columns.values()):
+        if near := get_close_matches(column.lower(), [name for name in COLUMNS if name not in columns], 1, 0.75):
+            raise InputError(f"{sheet.name} has the unknown column {column!r}. Did you mean {near[0]}?")
+        warnings.warn(f"{sheet.name}: the column {column!r} is not an option, and is ignored.", stacklevel=2)
     cells = {name: sheet.text(column) for name, column in columns.items()}
     jobs, problems, taken = {}, [], set[str]()
     for place, name in enumerate(cells.pop("name")):
         try:
             _check_name(name, taken)
             taken.add(name.casefold())
-            row = {column: texts[place] for column, texts in cells.items() if texts[place]}
+            row = {column: texts[place] for column, texts in cells.items() if texts[place].lower() not in _BLANK}
             jobs[name] = {**defaults, **_arguments(row, table.parent)}
         except InputError as error:
             problems.append(f"{sheet.where(place)}: {error}")

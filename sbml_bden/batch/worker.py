@@ -14,6 +14,7 @@ import threading
 from pathlib import Path
 from typing import NamedTuple
 
+from ..options import with_network
 from .jobs import Parcel
 
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
@@ -108,7 +109,7 @@ def serve() -> None:
             folder, arguments = pickle.load(sys.stdin.buffer)
             try:
                 with contextlib.chdir(folder):  # messages then name the files as the user does
-                    outcome = diagnose(**arguments).files()
+                    outcome = diagnose(**with_network(arguments)).files()
             except Exception as error:
                 expected = isinstance(error, ValueError | OSError)
                 outcome = Failure("failed", str(error) if expected else f"{type(error).__name__}: {error}")

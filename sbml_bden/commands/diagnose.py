@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from ..input_files import input_files
-from ..options import REJECTED, add_options, chosen
+from ..options import REJECTED, add_options, chosen, with_network
 from ..report.folder import refuse_inputs
 
 
@@ -24,7 +24,8 @@ def run(options: argparse.Namespace) -> int:
     from ..diagnosis import diagnose
     from ..result import Result
 
-    result = Result(diagnose(options.model, options.data, progress=not options.quiet, **keywords).findings, sources)
+    findings = diagnose(options.model, options.data, progress=not options.quiet, **with_network(keywords)).findings
+    result = Result(findings, sources)
     print(result, flush=True)
     result.save(folder)
     print(f"\nReport: {folder / 'report.html'}\nModel:  {folder / 'corrected.xml'}")

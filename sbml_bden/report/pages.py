@@ -1,7 +1,6 @@
 """HTML from templates. Everything put into a page is escaped."""
 
 import base64
-import json
 from functools import cache
 from typing import Any
 
@@ -35,4 +34,12 @@ def _data_url(svg: str) -> str:
 
 
 def _setting(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(plain(value), ensure_ascii=False)
+    match plain(value):
+        case float(number):
+            return f"{number:.4g}"
+        case list(items) if items:
+            return ("; " if isinstance(items[0], dict) else ", ").join(map(_setting, items))
+        case dict(pairs):
+            return ", ".join(f"{name} = {_setting(each)}" for name, each in pairs.items())
+        case other:
+            return str(other)

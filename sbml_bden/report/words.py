@@ -39,9 +39,12 @@ def count(things: Sized, noun: str) -> str:
 
 
 def headline(findings: Findings) -> str:
-    if not findings.explained:
-        return "The model does not fit these data, and no edit that was tried repairs it"
-    return VERDICTS[findings.explanations[0].verdict]
+    verdict = findings.explanations[0].verdict
+    if findings.explained:
+        return VERDICTS[verdict]
+    if verdict == "exogenous":
+        return "Something acts on the model from outside, or in a way that no edit that was tried describes"
+    return "The model does not fit these data within their sd, and no edit that was tried repairs it"
 
 
 def confidence(findings: Findings) -> str:
@@ -90,11 +93,16 @@ def names(findings: Findings) -> str:
 def cautions(findings: Findings) -> list[str]:
     found = []
     if not findings.explained:
-        found.append("The top explanation only locates the error: do not take its file as a repair.")
+        found.append("The top explanation at best locates the error: do not take its file as a repair.")
+    if (factor := findings.diagnostics.get("noise_factor") or 1) > 1.5:
+        found.append(f"The measurements scatter around the best fit by about {factor:.2g} times their stated sd.")
+    if outliers := findings.diagnostics.get("outliers"):
+        points = listing((f"{each['observable']} at {each['time']:g}" for each in outliers), 4)
+        found.append(f"Given little weight, as outliers: {readable(findings.problem.model, points)}.")
     if not findings.diagnostics.get("converged", True):
         found.append("The sampler did not converge, so the bands and probabilities are rough.")
-    if findings.blind_spots:
-        unseen = readable(findings.problem.model, listing(findings.blind_spots))
+    if blind := [name for name in findings.blind_spots if findings.species[name] < SUSPECT]:
+        unseen = readable(findings.problem.model, listing(blind))
         found.append(f"These measurements could not have shown an error in {unseen}.")
     return found
 
@@ -120,6 +128,11 @@ def changed_laws(model: Model, explanation: Explanation) -> list[tuple[str, str 
     edited = explanation.model
     names = dict.fromkeys(chain(model.reactions, edited.reactions, model.rate_rules, edited.rate_rules, model.rules))
     return [(n, reading(model, n), reading(edited, n)) for n in names if law(model, n) != law(edited, n)]
+
+
+def observables(findings: Findings) -> dict[str, str]:
+    """The formula of each observable that is not simply an id; the first, where several share a name."""
+    return {each.name: text(each.formula) for each in findings.problem.observables[::-1] if each.formula != each.name}
 
 
 def describe(findings: Findings, most: int = 5) -> str:
