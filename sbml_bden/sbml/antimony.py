@@ -20,6 +20,10 @@ def antimony_to_sbml(text: str, folder: Path | None = None) -> str:
     operators = max(len(re.findall(r"[-+*/^&|!%]", part)) for part in re.split(r"[;,\n]", code.replace("...\n", "")))
     if depth > MAX_DEPTH or operators > MAX_OPERATORS:  # the library would overflow its stack
         raise InputError(f"A formula is nested more than {MAX_DEPTH} deep or has over {MAX_OPERATORS:,} operators.")
+    if foreign := re.search(r"[^\0-\x7f]", code):  # the library's own message about it cannot be decoded
+        raise InputError(
+            f"This is neither SBML nor valid Antimony, which allows '{foreign[0]}' only in quotes or comments."
+        )
     antimony.clearPreviousLoads()
     antimony.clearDirectories()
     if folder:

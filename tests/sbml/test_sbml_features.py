@@ -165,6 +165,7 @@ REFUSED = {
     "5,000 arguments": lambda: SBML.replace("<ci> k </ci>", "<ci> k </ci>" * 6000),
     "nested more than 200 deep": lambda: "A -> ; " + "(" * 5000 + "A" + ")" * 5000,
     "1,000 operators": lambda: "A -> ; " + "A - " * 9000 + "A",
+    "'µ' only in quotes": lambda: "A -> ; µ * A",
     "terms once its functions are expanded": lambda: doubling(17),
 }
 
