@@ -47,7 +47,8 @@ def neighbourhood(findings: Findings, most: int) -> tuple[list[str], list[Proces
         whole = all(link in links for link in each.links if link[1] != "modifier")
         if links and (whole or each.mark != "kept"):
             inside.append(Process(each.mark, links))
-    return names, inside
+    linked = {name for each in inside for name, _ in each.links}
+    return [name for name in names if name in linked or findings.species.get(name, 0) >= 0.1] or names, inside
 
 
 def _processes(findings: Findings) -> list[Process]:

@@ -89,9 +89,11 @@ def misfit(result: Findings) -> Figure:
 
 @style
 def hidden_inputs(result: Findings, condition: str | None = None, states: Sequence[str] | None = None) -> Figure:
-    """What must be added to each equation to fit. By default, for the eight states likeliest to be wrong."""
+    """What must be added to each equation to fit. By default, the eight likeliest inputs that are not zero."""
     bands = _rows(result.hidden_inputs, _condition(result, condition))
-    names = _known(states, result.species) or words.ranked_states(result)[:8]
+    pushed = set(bands["name"][(bands["lower"] != 0) | (bands["upper"] != 0)])
+    ranked = words.ranked_states(result)
+    names = _known(states, result.species) or [name for name in ranked if name in pushed][:8] or ranked[:1]
     figure, grid = panels([f"{label(result, name, 15)} ({words.chance(result.species[name])})" for name in names])
     for axes, name in zip(grid, names, strict=True):
         band = bands[bands["name"] == name]
@@ -116,8 +118,8 @@ def states(result: Findings, condition: str | None = None, states: Sequence[str]
 
 @style
 def species(result: Findings) -> Figure:
-    """The probability that each state's equation is wrong, for the 15 likeliest."""
-    names = words.ranked_states(result)[:15]
+    """The probability that each state's equation is wrong, for the 5 to 15 likeliest."""
+    names = words.ranked_states(result)[: min(15, max(5, len(words.ranked_states(result, 0.01))))]
     chances = [result.species[name] for name in names]
     height = 0.2 * len(names) + 0.1
     figure = Plot(figsize=(6.6, height + 0.55))

@@ -51,6 +51,8 @@ def confidence(findings: Findings) -> str:
     top = findings.explanations[0]
     ties = sum(each.group == top.group for each in findings.explanations[1:])
     sentence = f"Probability {chance(top.probability)} among the explanations tried"
+    if ties and top.probability >= SURE:
+        return f"{sentence}; {ties} less plausible {'one fits' if ties == 1 else 'ones fit'} about as well."
     if ties:
         others = "another explanation" if ties == 1 else f"{ties} other explanations"
         return f"{sentence}; these data cannot tell it from {others} (together {chance(top.group_probability)})."
@@ -148,7 +150,7 @@ def describe(findings: Findings, most: int = 5) -> str:
     others = [
         f"  {rank}. {readable(model, each.description)} "
         f"(probability {chance(each.probability)}, chi-square {number(each.chi2)}"
-        + (", tied with the first)" if each.group == top.group else ")")
+        + (", fits about as well)" if each.group == top.group else ")")
         for rank, each in enumerate(findings.explanations[1:most], start=2)
         if each.probability >= 0.005 or rank == 2
     ]
