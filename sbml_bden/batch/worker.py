@@ -4,6 +4,7 @@ It is a plain subprocess because Dask's workers are daemons, which `multiprocess
 """
 
 import contextlib
+import faulthandler
 import os
 import pickle
 import signal
@@ -51,7 +52,7 @@ class Worker:
                 process = self._ready()
                 assert process.stdin and process.stdout
                 timer.start()
-                pickle.dump((folder, parcel.arguments), process.stdin)
+                pickle.dump((folder, parcel.arguments, timeout), process.stdin)
                 process.stdin.flush()
                 return pickle.load(process.stdout)
             except (EOFError, BrokenPipeError, pickle.UnpicklingError):
@@ -62,6 +63,8 @@ class Worker:
                 return Failure("crashed", f"Its process ended ({cause}).")
             finally:
                 timer.cancel()
+                if late.is_set():  # the answer may have come just before the kill
+                    self.close()
 
     def kill(self) -> None:
         if process := self._process:
@@ -106,10 +109,12 @@ def serve() -> None:
         while True:
             pickle.dump(outcome, answers)
             answers.flush()
-            folder, arguments = pickle.load(sys.stdin.buffer)
+            folder, arguments, timeout = pickle.load(sys.stdin.buffer)
+            faulthandler.dump_traceback_later(timeout + 60, exit=True)  # in case the batch itself has been killed
             try:
                 with contextlib.chdir(folder):  # messages then name the files as the user does
                     outcome = diagnose(**with_network(arguments)).files()
             except Exception as error:
                 expected = isinstance(error, ValueError | OSError)
                 outcome = Failure("failed", str(error) if expected else f"{type(error).__name__}: {error}")
+            faulthandler.cancel_dump_traceback_later()

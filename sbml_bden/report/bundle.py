@@ -68,8 +68,9 @@ def _conditions_to_plot(findings: Findings) -> list[tuple[int, str, list[str]]]:
     """Each one's number (from 1; a name need not make a file name), name and observables."""
     numbers = {each.name: number for number, each in enumerate(findings.problem.conditions, start=1)}
     names = tables.worst(findings.fit, "condition", MOST_CONDITIONS)
-    most = min(24, max(4, MOST_PANELS // len(names) // 4 * 4))
     points = findings.fit.groupby("condition")
+    counts = points["observable"].nunique()[names]
+    most = next((each for each in range(24, 4, -4) if counts.clip(upper=each).sum() <= MOST_PANELS), 4)
     return [(numbers[name], name, tables.worst(points.get_group(name), "observable", most)) for name in names]
 
 
@@ -78,11 +79,11 @@ def _figures(findings: Findings, conditions: list[tuple[int, str, list[str]]]) -
     if len(conditions) > 2:
         figures["misfit"] = plots.misfit(findings)
     suspects = words.ranked_states(findings, words.SUSPECT)[:2] or words.ranked_states(findings)[:1]
-    banded = set(findings.hidden_inputs["condition"])
+    pushed = set(tables.not_zero(findings.hidden_inputs)["condition"])
     for index, (number, name, observables) in enumerate(conditions):
         figures[f"fit_{number}"] = plots.fit(findings, name, observables)
         figures[f"residuals_{number}"] = plots.residuals(findings, name, observables)
-        if name in banded:
+        if name in pushed or not index:
             figures[f"hidden_inputs_{number}"] = plots.hidden_inputs(findings, name, suspects if index else None)
     if len(findings.correlations):
         figures["correlations"] = plots.correlations(findings)

@@ -48,7 +48,7 @@ class Plot(Figure):
 
 def label(findings: Findings, name: str, longest: int = 25) -> str:
     """Printable, and shortened in the middle, because long ids tend to differ at their ends."""
-    shown = printable(name_of(findings.problem.model, name))
+    shown = printable(name_of(findings.problem.model, name)).removeprefix("observable_")  # as PEtab's often begin
     half = (longest - 1) // 2
     return shown if len(shown) <= longest else f"{shown[:half]}…{shown[-half:]}"
 

@@ -11,7 +11,7 @@ from ..findings import Findings
 from .canvas import ADDED, CORRECTED, GREY, INK, NOMINAL, SUSPECTED, Plot, label, legend, place, style
 from .graph import Mark, neighbourhood
 
-MOST_SPECIES = 24
+MOST_SPECIES = 30
 COLOURS = {"kept": GREY, "added": ADDED, "removed": NOMINAL, "changed": CORRECTED}
 SUSPICION = LinearSegmentedColormap.from_list("suspicion", ["white", SUSPECTED])
 

@@ -41,7 +41,9 @@ def _setting(value: Any) -> str:
             return ("; " if isinstance(items[0], dict) else ", ").join(map(_setting, items))
         case dict(pairs):
             return ", ".join(f"{name} = {_setting(each)}" for name, each in pairs.items())
-        case None | []:
+        case None:
+            return "not set"
+        case []:
             return "none"
         case other:
             return str(other)

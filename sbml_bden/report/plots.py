@@ -91,14 +91,13 @@ def misfit(result: Findings) -> Figure:
 def hidden_inputs(result: Findings, condition: str | None = None, states: Sequence[str] | None = None) -> Figure:
     """What must be added to each equation to fit. By default, the eight likeliest inputs that are not zero."""
     bands = _rows(result.hidden_inputs, _condition(result, condition))
-    pushed = set(bands["name"][(bands["lower"] != 0) | (bands["upper"] != 0)])
-    ranked = words.ranked_states(result)
+    pushed, ranked = set(tables.not_zero(bands)["name"]), words.ranked_states(result)
     names = _known(states, result.species) or [name for name in ranked if name in pushed][:8] or ranked[:1]
     figure, grid = panels([f"{label(result, name, 15)} ({words.chance(result.species[name])})" for name in names])
     for axes, name in zip(grid, names, strict=True):
         band = bands[bands["name"] == name]
         axes.axhline(0, color=GREY, linewidth=0.6)
-        _band(axes, band, "95 % band")
+        _band(axes, band)
         axes.plot(band["time"].to_numpy(), band["mean"].to_numpy(), color=CORRECTED, label="hidden input, per time")
     legend(figure)
     return figure
@@ -124,7 +123,10 @@ def species(result: Findings) -> Figure:
     height = 0.2 * len(names) + 0.1
     figure = Plot(figsize=(6.6, height + 0.55))
     axes = place(figure, 2.0, 0.45, 4.0, height)
-    axes.barh(range(len(names)), chances, color=[SUSPECTED if each >= words.SUSPECT else GREY for each in chances])
+    bars = axes.barh(
+        range(len(names)), chances, color=[SUSPECTED if each >= words.SUSPECT else GREY for each in chances]
+    )
+    axes.bar_label(bars, [words.chance(each) for each in chances], padding=3)
     axes.set_yticks(range(len(names)), [label(result, name) for name in names])
     axes.set(xlim=(0, 1), xticks=[0, 0.5, 1], ylim=(len(names) - 0.4, -0.6), xlabel="probability of being wrong")
     return figure
@@ -173,13 +175,13 @@ def _rows(table: pd.DataFrame, condition: str) -> pd.DataFrame:
     return table[table["condition"] == condition]
 
 
-def _band(axes: Axes, course: pd.DataFrame, title: str) -> None:
+def _band(axes: Axes, course: pd.DataFrame) -> None:
     time, lower, upper = (course[name].to_numpy(float) for name in ("time", "lower", "upper"))
-    axes.fill_between(time, lower, upper, color=BAND, alpha=0.35, linewidth=0, label=title)
+    axes.fill_between(time, lower, upper, color=BAND, alpha=0.35, linewidth=0, label="95 % band")
 
 
 def _course(axes: Axes, course: pd.DataFrame) -> None:
-    _band(axes, course, "95 % band, with hidden inputs")
+    _band(axes, course)
     for model, (title, colour, line) in reversed(MODELS.items()):
         axes.plot(course["time"].to_numpy(), course[model].to_numpy(), line, color=colour, linewidth=1.3, label=title)
 

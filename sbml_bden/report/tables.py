@@ -66,6 +66,10 @@ def worst(fit: pd.DataFrame, column: str, most: int) -> list[str]:
     return misfit.index[misfit.index.isin(misfit.nlargest(most).index)].tolist()
 
 
+def not_zero(bands: pd.DataFrame) -> pd.DataFrame:
+    return bands[(bands["lower"] != 0) | (bands["upper"] != 0)]
+
+
 def csv_text(table: pd.DataFrame) -> str:
     """With an apostrophe before any text that a spreadsheet would run as a formula."""
 

@@ -67,11 +67,14 @@ def tie_groups(findings: Findings) -> list[list[tuple[int, Explanation]]]:
     return list(groups.values())
 
 
+def change(before: float, after: float) -> str:
+    old, new = number(before), number(after)
+    return f"is {old}" if old == new else f"goes from {old} to {new}"
+
+
 def fit(findings: Findings) -> str:
-    before, after = number(findings.chi2["nominal"]), number(findings.chi2["corrected"])
-    if before == after:
-        return f"Chi-square is {before} over {len(findings.fit)} measurements."
-    return f"Chi-square goes from {before} to {after} over {len(findings.fit)} measurements."
+    chi2 = findings.chi2
+    return f"Chi-square {change(chi2['nominal'], chi2['corrected'])} over {count(findings.fit, 'measurement')}."
 
 
 def ranked_states(findings: Findings, least: float = 0.0) -> list[str]:

@@ -89,5 +89,5 @@ def test_a_large_network_shows_the_neighbours_without_overlap(chain):
     figure = plots.network(with_edit(chain, model, edits.remove_reaction(model, "J70"), ["protein_70"]))
     FigureCanvasAgg(figure).draw()
     boxes = {text.get_text(): text.get_window_extent() for text in figure.axes[0].texts}
-    assert len(boxes) == 24 and {"protein_69", "protein_70", "protein_71"} <= boxes.keys()
+    assert len(boxes) == 30 and {"protein_69", "protein_70", "protein_71"} <= boxes.keys()
     assert not any(one.overlaps(other) for one, other in combinations(boxes.values(), 2))
