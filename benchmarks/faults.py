@@ -6,13 +6,12 @@ from functools import partial
 
 import numpy as np
 from numpy.random import Generator
-from planting import Fault, System, rate_constants
+from planting import Fault, Plain, System, rate_constants
 
 from sbml_bden.model import edits
 from sbml_bden.model.formula import Call, Formula, divide, is_call, plus, power, substitute, symbols, text, times
 from sbml_bden.model.model import Model, Reaction
 from sbml_bden.model.rewriting import map_formulas, may_be_negative
-from sbml_bden.simulation import simulate
 
 STEPS = ("A + B -> C", "2 A -> B", "A + B -> 2 C", "A + B -> 2 B", "A -> 2 B", "A -> B + C")
 
@@ -35,7 +34,9 @@ def _level(system: System, state: str) -> float:
 
 
 def _mean(system: System, formula: Formula) -> float:
-    return float(simulate(system.model, system.course.index, {"formula": formula})["formula"].abs().mean())
+    name = system.model.new_id("formula")
+    plain = Plain(replace(system.model, rules={**system.model.rules, name: formula}))
+    return float(np.abs(plain.course([name], system.horizon, len(system.course))).mean())
 
 
 def _held_in(system: System, formula: Formula) -> tuple[str, ...]:
