@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ..model.formula import Call, Formula, divide, times
+from ..model.formula import Call, Formula, divide, substitute, symbols, times
 from .equations import Equations
-from .fluxes import Flux
+from .fluxes import Flux, model_fluxes
 
 # CVODE otherwise prints from C whenever a trial simulation fails.
 os.environ.setdefault("SUNLOGGER_WARNING_FILENAME", os.devnull)
@@ -16,6 +16,7 @@ os.environ.setdefault("SUNLOGGER_ERROR_FILENAME", os.devnull)
 
 import roadrunner  # noqa: E402
 
+_MATH = '<math xmlns="http://www.w3.org/1998/Math/MathML">{}</math>'
 _TIME = '<csymbol encoding="text" definitionURL="http://www.sbml.org/sbml/symbols/time">t</csymbol>'
 
 
@@ -32,7 +33,7 @@ class _Document:
         self.rules: dict[str, tuple[int, str]] = {}
 
     def math(self, formula: Formula) -> str:
-        return f'<math xmlns="http://www.w3.org/1998/Math/MathML">{self._part(formula)}</math>'
+        return _MATH.format(self._part(formula))
 
     def _constant(self, formula: Formula) -> str:
         return f"<ci>p{self.constants.setdefault(formula, len(self.constants))}</ci>"
@@ -73,7 +74,12 @@ class _Document:
             return f"<piecewise>{''.join(pieces)}<otherwise>{parts[-1]}</otherwise></piecewise>"
         return f"<apply><{op}/>{''.join(parts)}</apply>"
 
-    def _reaction(self, number: int, flux: Flux) -> str:
+    def _written_out(self, formula: Formula) -> Formula:
+        """Roadrunner miscompiles an assignment rule that two piecewise formulas share."""
+        found = {name: self.equations.definition(name) for name in symbols(formula)}
+        return substitute(formula, {name: self._written_out(each) for name, each in found.items() if each is not None})
+
+    def _reaction(self, number: int, flux: Flux, trial: bool) -> str:
         sides = ""
         for tag, sign in (("listOfReactants", -1), ("listOfProducts", 1)):
             references = "".join(
@@ -83,9 +89,10 @@ class _Document:
                 if count * sign > 0
             )
             sides += f"<{tag}>{references}</{tag}>" if references else ""
-        law = self.math(0.0).replace(
-            "<cn>0.0</cn>", f"<apply><times/><ci>on{number}</ci>{self._part(flux.rate)}</apply>"
-        )
+        law = f"<apply><times/><ci>on{number}</ci>{self._part(self._written_out(flux.rate) if trial else flux.rate)}</apply>"
+        if trial:  # it may have no value while idle, and 0 times that would spoil every variant
+            law = f"<piecewise><piece>{law}<ci>on{number}</ci></piece><otherwise><cn>0</cn></otherwise></piecewise>"
+        law = _MATH.format(law)
         return f'<reaction id="r{number}" reversible="true">{sides}<kineticLaw>{law}</kineticLaw></reaction>'
 
     def _events(self) -> Iterable[str]:
@@ -108,7 +115,8 @@ class _Document:
             )
 
     def text(self, fluxes: Sequence[Flux]) -> str:
-        reactions = [self._reaction(number, flux) for number, flux in enumerate(fluxes)]
+        own = set(model_fluxes(self.equations.model))
+        reactions = [self._reaction(number, flux, flux not in own) for number, flux in enumerate(fluxes)]
         events = list(self._events())
         settable = [f"on{number}" for number in range(len(fluxes))] + [f"p{each}" for each in self.constants.values()]
         varying = [f"fired{number}" for number in range(len(events))] + [f"a{each}" for each, _ in self.rules.values()]
