@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from .errors import InputError
 
 if TYPE_CHECKING:
-    from . import biomodels, perturb
+    from . import biomodels, perturb  # type: ignore[attr-defined]  # biomodels lies outside this folder
     from .data import load_problem
     from .data.problem import Uncertainty
     from .diagnosis import diagnose

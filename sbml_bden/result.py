@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -66,12 +67,16 @@ class Result(Findings):
 
         return next_experiment(self.findings, seed=self.settings.get("seed") or 0)
 
+    @cached_property
+    def proposal(self) -> "Experiment | None":
+        """The next experiment if the top explanation is in doubt, as it is saved and reported."""
+        return self.next_experiment() if self.explanations[0].probability < words.SURE else None
+
     def files(self) -> dict[str, bytes]:
         """What `save` writes, by name."""
         from .report.bundle import installed_versions, result_files
 
-        experiment = self.next_experiment() if self.explanations[0].probability < words.SURE else None
-        return result_files(self.findings, experiment, self._versions or installed_versions())
+        return result_files(self.findings, self.proposal, self._versions or installed_versions())
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write result.json, corrected.xml, report.html and the rest into `folder`. No input is ever replaced."""

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from ..report.folder import write_folder
+from .diagnose import hand_over
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,10 +31,9 @@ def run(options: argparse.Namespace) -> int:
         flush=True,
     )
     result = diagnose(faulty, data, seed=options.seed, progress=not options.quiet)
-    print(result, flush=True)
+    hand_over(result, options.output)
     given = {"model.xml": result.problem.model.sbml, "data.csv": csv_text(data)}
-    folder = result.save(options.output)
-    write_folder(folder / "input", {name: text.encode() for name, text in given.items()}, [])
-    print(f"\nReport: {folder / 'report.html'}\nModel:  {folder / 'corrected.xml'}")
-    print(f"Try it yourself: sbml-bden diagnose {folder / 'input/model.xml'} {folder / 'input/data.csv'}")
+    folder = options.output / "input"
+    write_folder(folder, {name: text.encode() for name, text in given.items()}, [])
+    print(f"Try it yourself: sbml-bden diagnose {folder / 'model.xml'} {folder / 'data.csv'}")
     return 0

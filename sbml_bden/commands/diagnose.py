@@ -2,10 +2,14 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..input_files import input_files
 from ..options import REJECTED, add_options, chosen, with_network
 from ..report.folder import refuse_inputs
+
+if TYPE_CHECKING:
+    from ..result import Result
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +30,14 @@ def run(options: argparse.Namespace) -> int:
 
     findings = diagnose(options.model, options.data, progress=not options.quiet, **with_network(keywords)).findings
     result = Result(findings, sources)
+    hand_over(result, folder)
+    return REJECTED if options.check and result.rejected else 0
+
+
+def hand_over(result: "Result", folder: Path) -> None:
+    """Print the findings, save them, and say where."""
     print(result, flush=True)
     result.save(folder)
+    if result.proposal:
+        print(f"\nTo decide: {result.proposal}\nTables to fill in: {folder / 'next_experiment'}")
     print(f"\nReport: {folder / 'report.html'}\nModel:  {folder / 'corrected.xml'}")
-    return REJECTED if options.check and result.rejected else 0

@@ -83,7 +83,6 @@ def test_a_crash_and_a_time_out_each_cost_one_job(files):
 
 
 def test_a_dask_cluster_gives_the_same_bytes(copy):
-    shutil.rmtree(copy / "out/decays")
     with distributed.LocalCluster(
         n_workers=1, threads_per_worker=1, dashboard_address=None, host="127.0.0.1"
     ) as cluster:

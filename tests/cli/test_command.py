@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import sbml_bden
@@ -69,6 +70,25 @@ def test_diagnosing_a_corrected_file_in_place_is_refused(files, tmp_path, capsys
     assert run("diagnose", model, files / "decays.csv", "-o", tmp_path) == 1
     assert "would overwrite the input" in capsys.readouterr().err
     assert model.read_bytes() == (files / "model.ant").read_bytes()
+
+
+def test_a_tie_comes_with_an_experiment_to_fill_in(files, tmp_path, capsys):
+    # With B unmeasured, a faster conversion and a decay of A look the same.
+    data = pd.read_csv(files / "fits.csv").query("observable == 'A'")
+    data.assign(time=data["time"] / 1.5).to_csv(tmp_path / "only_a.csv", index=False)
+    assert run("diagnose", files / "model.ant", tmp_path / "only_a.csv", "-o", tmp_path, "-q") == 0
+    proposal = sbml_bden.load_result(tmp_path).next_experiment()
+    assert proposal.description in capsys.readouterr().out
+    assert proposal.description in (tmp_path / "report.html").read_text(encoding="utf-8")
+    blank = pd.read_csv(tmp_path / "next_experiment/measurements.csv")
+    assert "B" in set(blank["observable"]) and blank["value"].isna().all()
+
+
+def test_a_table_of_scores_stands_for_a_network(files, tmp_path):
+    (tmp_path / "scores.csv").write_text("regulator,A,B\nA,,0.9\nB,0.1,\n")
+    keywords = options.with_network({"network": tmp_path / "scores.csv"})
+    assert keywords["network"].scores.loc["A", "B"] == 0.9
+    assert sbml_bden.diagnose(files / "model.ant", files / "decays.csv", **keywords).settings["network"]
 
 
 def test_every_keyword_has_an_option():

@@ -16,9 +16,9 @@ end
 MARKUP = '=1+1 <script>alert(1)</script> $x^$ "/'
 
 
-def chain_data(start, seed, decay=0.2):
+def chain_data(start, seed):
     time = np.linspace(0.5, 10, 12)
-    rates = np.array([[-1, 0, 0], [1, -0.5, 0], [0, 0.5, -decay]])
+    rates = np.array([[-1, 0, 0], [1, -0.5, 0], [0, 0.5, -0.2]])
     values, vectors = np.linalg.eig(rates)
     courses = (vectors * np.linalg.solve(vectors, [start, 0, 0])) @ np.exp(np.outer(values, time))
     courses += np.random.default_rng(seed).normal(0, 0.1, courses.shape)
@@ -37,8 +37,3 @@ def chain():
 @pytest.fixture(scope="session")
 def saved(chain, tmp_path_factory):
     return chain.save(tmp_path_factory.mktemp("saved"))
-
-
-@pytest.fixture
-def measure():
-    return chain_data
