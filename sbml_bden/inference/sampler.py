@@ -12,7 +12,7 @@ from .convergence import effective_size, r_hat
 LAMBDA1_SHAPE = LAMBDA1_RATE = 2.0
 LAMBDA2_SHAPE, LAMBDA2_RATE = 1.0, 4.0
 SIGMA_WIDTH = 2.0  # log sigma is normal about 0: the increments are in units of their natural size
-WANTED_SIZE, WANTED_R_HAT = 400, 1.03
+WANTED_SIZE, WANTED_R_HAT = 400, 1.05
 CHAINS, WARM_UP, BATCH, MOST_DRAWS = 16, 15, 40, 1000
 
 
@@ -60,6 +60,27 @@ def draw_prior(model: LinearModel, chains: int, random: np.random.Generator) -> 
     return state
 
 
+def _rescale(model: LinearModel, data: np.ndarray, state: State, random: np.random.Generator) -> None:
+    """Stretch an input and its sigma together: where the data say little, neither can move far alone."""
+    for number in range(state.sigma2.shape[1]):
+        own = model.inputs == number
+        effect = state.coefficients[:, own] @ model.design[:, own].T
+        residuals = data - state.coefficients @ model.design.T
+        power, overlap = ((state.precisions * effect * each).sum(axis=1) for each in (effect, residuals))
+        overlap, log_sigma, total = overlap + power, 0.5 * np.log(state.sigma2[:, number]), np.zeros(len(power))
+
+        def density(stretch: np.ndarray, power: np.ndarray = power, overlap: np.ndarray = overlap) -> np.ndarray:
+            return np.exp(stretch) * (overlap - 0.5 * power * np.exp(stretch))
+
+        for width in (2.0, 1.0, 0.3):
+            trial = total + width * random.standard_normal(len(total))
+            prior = ((log_sigma + total) ** 2 - (log_sigma + trial) ** 2) / (2 * SIGMA_WIDTH**2)
+            accepted = -random.standard_exponential(len(total)) < density(trial) - density(total) + prior
+            total = np.where(accepted, trial, total)
+        state.coefficients[:, own] *= np.exp(total)[:, None]
+        state.sigma2[:, number] *= np.exp(2 * total)
+
+
 def step(model: LinearModel, data: np.ndarray, state: State, random: np.random.Generator) -> None:
     """One sweep. The coefficients and the noise have Gibbs steps; the elastic net's scales, Metropolis steps."""
     members, is_increment = model.members, model.inputs >= 0
@@ -71,6 +92,7 @@ def step(model: LinearModel, data: np.ndarray, state: State, random: np.random.G
     jittered = data + random.standard_normal(state.precisions.shape) / np.sqrt(state.precisions)
     right = spread[:, :, None] * (weighted @ jittered[:, :, None]) + random.standard_normal((*spread.shape, 1))
     state.coefficients = spread * np.linalg.solve(precision, right)[:, :, 0]
+    _rescale(model, data, state, random)
     residuals = data - state.coefficients @ model.design.T
     state.precisions = 2 * random.standard_gamma((model.degrees + 1) / 2, residuals.shape)
     state.precisions /= model.degrees + residuals**2

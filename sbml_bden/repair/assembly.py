@@ -11,17 +11,13 @@ from . import bands, checks
 from .draws import Sampled, normal_draws, sample_inputs
 from .explanations import explain, pooled
 from .posterior import Account, accounts, affected
-from .refit import Fit
+from .screen import Screen
 from .search import Search
 from .tables import correlation_table, exported, fit_table
 
 MOST_COMPONENTS, LIGHTEST_COMPONENT = 8, 0.01
 REJECTION = 0.05  # the probability of "nothing is wrong" below which the data reject the model
 UNEXPLAINED_NOISE = 2.5  # times the stated sd
-
-
-def _is_free(fit: Fit) -> bool:
-    return any(edit.profile for edit in fit.hypothesis.edits)
 
 
 def _mixture(
@@ -31,14 +27,16 @@ def _mixture(
     heavy = [each for each in found[:MOST_COMPONENTS] if each is found[0] or each.probability > LIGHTEST_COMPONENT]
     total, mixture, sampled = sum(each.probability for each in heavy), [], []
     for account in heavy:
-        if _is_free(account.fit) and len(sampled) < 2:
+        if account.fit.hypothesis.is_free and len(sampled) < 2:
             sampled.append(sample_inputs(account.fit, account.probability > 0.2, random))
             draws = sampled[-1].parameters
         else:
             draws = normal_draws(account.fit, random)
         mixture.append(bands.Component(account.fit, account.probability / total, draws))
     if not sampled:
-        sampled = [sample_inputs(fit, False, random) for fit in [fit for fit in search.ranked if _is_free(fit)][:1]]
+        sampled = [
+            sample_inputs(fit, False, random) for fit in [fit for fit in search.ranked if fit.hypothesis.is_free][:1]
+        ]
     return mixture, sampled
 
 
@@ -77,8 +75,8 @@ def assemble(search: Search, seed: int | None, settings: Mapping[str, Any]) -> F
         observables=observables,
         correlations=correlation_table(inputs, states, species),
         left_out=checks.left_out(best, study.misfit(search.nominal.prediction), scales),
-        blind_spots=checks.blind_spots(search.screen(best.hypothesis, best)[0], search.natural),
-        explained=not _is_free(best) and not (is_stated and best.noise.factor > UNEXPLAINED_NOISE),
+        blind_spots=checks.blind_spots(Screen(study, best.hypothesis, best.values, best.course), search.natural),
+        explained=not best.hypothesis.is_free and not (is_stated and best.noise.factor > UNEXPLAINED_NOISE),
         rejected=sum(each.probability for each in found if each.verdict == "none") < REJECTION,
         draws=sampled[0].inputs if sampled else {},
         diagnostics=diagnostics,

@@ -17,10 +17,11 @@ def _words(account: Account) -> str:
 
 
 def pooled(found: list[Account]) -> list[list[Account]]:
-    """By verdict and signed targets, most probable first."""
+    """By verdict, signed targets and the other states that drive the term; most probable first."""
     pools: dict[tuple, list[Account]] = {}
     for account in found:
-        pools.setdefault((account.verdict, frozenset(account.targets.items())), []).append(account)
+        drivers = frozenset(account.sources).difference(account.targets)
+        pools.setdefault((account.verdict, frozenset(account.targets.items()), drivers), []).append(account)
     return sorted(pools.values(), key=lambda pool: -round(sum(each.probability for each in pool), 9))
 
 

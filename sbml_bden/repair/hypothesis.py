@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from ..errors import InputError
 from ..findings import Verdict
 from ..model.formula import substitute
 from ..model.model import Model
@@ -81,6 +82,19 @@ class Hypothesis:
     @property
     def unknowns(self) -> list[Unknown]:
         return [unknown for edit in self.edits for unknown in edit.unknowns]
+
+    @property
+    def is_possible(self) -> bool:
+        """False if an edit needs another that has been dropped."""
+        try:
+            return self.model is not None
+        except (InputError, KeyError):
+            return False
+
+    @property
+    def is_free(self) -> bool:
+        """Whether it has a hidden input of free shape, which locates an error without naming it."""
+        return any(edit.profile for edit in self.edits)
 
     @cached_property
     def key(self) -> frozenset:

@@ -67,7 +67,11 @@ class Layout:
         """(measurement, parameter): the predictions' derivatives, in sds."""
         trajectory, condition = linearisation.trajectory, self.study.problem.measurements.condition
         by_values = linearisation.sensitivities() * self.study.slope(trajectory.prediction)[:, None]
-        return self.by_parameters(by_values, trajectory.values, condition).clip(-1e30, 1e30)
+        values = trajectory.values
+        if trajectory.dynamics is not self.dynamics:  # a variant with more edits than this one
+            own = [trajectory.dynamics.names.index(name) for name in self.dynamics.names]
+            by_values, values = by_values[:, own], values[own]
+        return self.by_parameters(by_values, values, condition).clip(-1e30, 1e30)
 
 
 _NONE = ("", 0.0, 0.0, False, -1, False, 0.0, 0.0)  # gives the arrays their types where nothing is free

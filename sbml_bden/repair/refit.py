@@ -1,14 +1,15 @@
 """Fitting hypotheses by real simulations, side by side, with effort only on those that may still win."""
 
 import heapq
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ..inference.laplace import CONSTANTS, Laplace, solve
 from ..simulation.dynamics import Trajectory
-from ..simulation.runner import SimulationError
+from ..simulation.runner import Runner, SimulationError
 from .hypothesis import Hypothesis
 from .layout import Layout
 from .study import Study
@@ -19,6 +20,17 @@ MARGIN = 7.0  # a hypothesis this far below the best, in log probability, no lon
 MOST_STEPS = 25
 SETTLED = 0.05
 LONGEST_STEP = 1.5  # in a constant's logarithm
+
+
+class Course(NamedTuple):
+    """A course of the states that fits the data, to linearise other hypotheses along."""
+
+    trajectory: Trajectory
+    grid_error: np.ndarray | float  # a simulated trajectory's own defect
+    weights: np.ndarray  # of the measurements
+    # Whether to take the response of the model that made it. That is the better guide to a candidate much like that
+    # model's own edit, such as another law for a missing decay.
+    responds: bool = False
 
 
 class Fit:
@@ -64,7 +76,20 @@ class Fit:
         misfit = self.study.misfit(trajectory.prediction)
         return (trajectory, misfit) if np.isfinite(misfit).all() else None
 
-    def begin(self) -> None:
+    @property
+    def chi2(self) -> float:
+        return float(self.misfit @ self.misfit)
+
+    @property
+    def course(self) -> Course:
+        """A stated sd counts as stated here, because the next edit may do away with the need to widen it."""
+        stated = (self.study.noise.groups < 0).any()
+        weights = np.where(self.noise.outliers, self.noise.weights, self.noise.scales**-2)
+        return Course(self.trajectory, self.trajectory.defect(), weights * self.noise.factor ** (2 * stated))
+
+    def begin(self, runner: Runner) -> None:
+        self.layout.dynamics.on(runner)
+        self._start = self.parameters
         simulated = self._simulate(self.parameters)
         self.done = simulated is None
         if simulated:
@@ -91,6 +116,40 @@ class Fit:
         self.score = self._level + both + self.hypothesis.log_prior
         self.hope = self.score + 1.3 * promise
 
+    def settle(self) -> None:
+        for _ in range(4):
+            if not self.done:
+                self.step()
+
+    def restart(self, course: Course, bar: float) -> None:
+        """Fit along a course that is known to be good. Shooting fails where a rough start drifts far off, as an
+        oscillator's phase does."""
+        study, layout, parameters = self.study, self.layout, self._start
+        priors, level = self._priors, -np.inf
+        for _ in range(6):
+            along = layout.dynamics.along(layout.values(parameters), course.trajectory.states)
+            linearised = along.linearised()
+            drift = study.system.grid.with_samples(linearised.respond(along.defect() - course.grid_error))
+            misfit = study.misfit(layout.dynamics.along(along.values, along.states - drift).prediction)
+            design = layout.design(linearised)
+            try:
+                here = study.noise.fit(misfit)
+                solutions = [
+                    solve(design, misfit + design @ parameters, prior, study.noise, here, 4) for prior in priors
+                ]
+            except np.linalg.LinAlgError:
+                return
+            aim, priors = max(solutions, key=lambda each: each.evidence), [each.prior for each in solutions]
+            move = aim.mean.clip(*layout.bounds) - parameters
+            length = np.abs(move[~layout.additive]).max(initial=1e-9)
+            parameters = np.where(aim.prior.spread > 0, parameters + move * min(1.0, 1 / length), 0.0)
+            gain, level = aim.evidence - level, aim.evidence
+            if length < 0.05 or not level + self.hypothesis.log_prior + 3 * abs(gain) > bar - MARGIN:
+                break
+        if level + self.hypothesis.log_prior > bar - MARGIN and (simulated := self._simulate(parameters)):
+            self._priors, self.steps = priors, 0
+            self._stand(parameters, *simulated, spent=aim.spent)
+
     def step(self) -> None:
         self.steps += 1
         for solution in (self.posterior,) if self.posterior is self.own else (self.posterior, self.own):
@@ -116,16 +175,6 @@ class Fit:
                     return True
             share *= 0.3
         return False
-
-
-def start(study: Study, entrants: Iterable[tuple[Hypothesis, Values]]) -> list[Fit]:
-    """The fits that can be simulated at all."""
-    fits = [Fit(study, hypothesis, values) for hypothesis, values in entrants]
-    runner = study.system.compile([*study.system.fluxes, *(flux for fit in fits for flux in fit.hypothesis.fluxes)])
-    for fit in fits:
-        fit.layout.dynamics.on(runner)
-        fit.begin()
-    return [fit for fit in fits if np.isfinite(fit.score)]
 
 
 def race(fits: Sequence[Fit]) -> None:

@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..inference.laplace import CONSTANTS_ARE_EXACT, inverse_root
-from ..simulation.dynamics import Trajectory
 from .hypothesis import Hypothesis
 from .layout import Layout
-from .refit import Values
+from .refit import Course, Values
 from .study import Study
 
 
@@ -33,15 +32,13 @@ class Screen:
     rough; what they could explain is projected out. Measurements are in the order of their conditions.
     """
 
-    def __init__(
-        self, study: Study, base: Hypothesis, values: Values, course: Trajectory, simulated: bool, weights: np.ndarray
-    ) -> None:
+    def __init__(self, study: Study, base: Hypothesis, values: Values, course: Course) -> None:
         self.study, self.base, self.grid, self.layout = study, base, study.system.grid, Layout(study, base)
         self.parameters = self.layout.parameters(values)
-        self.trajectory = trajectory = self.layout.dynamics.along(self.layout.values(self.parameters), course.states)
-        # A simulated course's own defect is only the grid's error.
-        defect = trajectory.defect() - course.defect() if simulated else trajectory.defect()
-        linearised, root = trajectory.linearised(), np.sqrt(weights)
+        values_now, states = self.layout.values(self.parameters), course.trajectory.states
+        self.trajectory = trajectory = self.layout.dynamics.along(values_now, states)
+        defect, root = trajectory.defect() - course.grid_error, np.sqrt(course.weights)
+        linearised = (course.trajectory if course.responds else trajectory).linearised()
         self.kernels = linearised.kernels(study.slope(trajectory.prediction) * root)
         order = np.concatenate([each.rows for each in self.grid.courses])
         self.design = (self.layout.design(linearised) * root[:, None])[order]

@@ -1,34 +1,41 @@
 """The search: screen along the best course known, refit the best candidates, and look again from the winner."""
 
-import math
+from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from ..errors import InputError
 from .candidates.library import Library
 from .candidates.scene import Scene
-from .hypothesis import ANOTHER_FAULT, Edit, Hypothesis
+from .hypothesis import Hypothesis
 from .reconstruct import natural_rates, reconstruct
-from .refit import MARGIN, Fit, Values, race, start
+from .refit import MARGIN, Course, Fit, Values, race
 from .screen import Screen
+from .shortlist import shortlist
 from .study import Study
 
-ROUNDS = 6
-SHORTLIST = 24
-# On the first look, the best of these kinds are refitted however they scored, as their effect is far from linear.
-QUOTAS = {"removal": 4, "wrong_term": 4, "parameter": 4, "held_species": 8, "hidden_input": 3, "user": 50}
+MOST_LOOKS = 8
+SECOND_CHANCES = 6  # of each screen's best candidates, if shooting from their start fails
 
-Entrant = tuple[Hypothesis, Values]
+Entrant = tuple[Fit, Course | None]  # with the course that it may try again from
 
 
 class Search:
     def __init__(self, study: Study, library: Library, most_edits: int) -> None:
         self.study, self.library, self.most_edits = study, library, most_edits
-        self.fits: list[Fit] = []
-        self._tried: dict[frozenset, int] = {}
         self._nothing = Hypothesis(study.problem.model)
+        null = Fit(study, self._nothing, {})
+        null.begin(study.system.nominal.runner)
+        if not np.isfinite(null.score):
+            raise InputError("The model's response to its constants is not finite. Check its rate laws for 0/0.")
+        null.settle()
+        self.fits, self._tries = [null], Counter({self._nothing.key: 2})
+        # Only what is uncertain in any case, such as a blot's scale, keeps its fitted value.
+        self._given = {each.name: null.values[each.name] for each in study.constants if each.group < 0}
+        self.nominal = null.layout.dynamics.simulate(null.layout.values(null.layout.parameters(self._given)))
+        self._course = reconstruct(study, self.nominal)
+        self.natural = natural_rates(study, self.nominal, self._course)
 
     @property
     def ranked(self) -> list[Fit]:
@@ -38,108 +45,84 @@ class Search:
         return list(best.values())
 
     def run(self, report: Callable[[str], None]) -> None:
-        study = self.study
-        null = Fit(study, self._nothing, {})
-        null.layout.dynamics.on(study.system.nominal.runner)
-        null.begin()
-        if not np.isfinite(null.score):
-            raise InputError("The model's response to its constants is not finite. Check its rate laws for 0/0.")
-        for _ in range(3):
-            if not null.done:
-                null.step()
-        self.fits, self._tried = [null], {self._nothing.key: 9}
-        report("reconstructing the states")
-        # Only what is uncertain in any case, such as a blot's scale, keeps its fitted value.
-        free = {each.name: null.values[each.name] for each in study.constants if each.group < 0}
-        nominal = null.layout.dynamics.simulate(null.layout.values(null.layout.parameters(free)))
-        self.nominal, course = nominal, reconstruct(study, nominal)
-        self.natural = natural_rates(study, nominal, course)
         report("screening candidates")
-        screen = Screen(study, self._nothing, free, course, False, np.ones(len(study.sd)))
-        self._refit(list(self._shortlist(screen, free, -np.inf, first=True)))
-        looked: list[Fit] = []
-        for _ in range(ROUNDS):
-            best = self.ranked[0]
-            if any(self._alike(best, fit) for fit in looked):
+        course = Course(self._course, 0.0, np.ones(len(self.study.sd)))
+        self._refit(list(self._entrants(self._nothing, self._given, course, -np.inf, wide=True)))
+        looked: list[tuple[frozenset, float]] = []
+        for _ in range(MOST_LOOKS):
+            fresh = (
+                (fit, looks)
+                for fit, looks in self._leaders()
+                if not any(fit.hypothesis.key == key and fit.score < score + 2 for key, score in looked)
+            )
+            if not (leader := next(fresh, None)):
                 break
-            report("refitting the best candidates")
-            looked.append(best)
-            self._refit(list(self._neighbours(best)))
+            report(f"refitting candidates ({len(self.fits)} so far)")
+            fit, looks = leader
+            fit.settle()
+            looked.append((fit.hypothesis.key, fit.score))
+            self._refit([entrant for look in looks for entrant in look(fit)])
 
-    def _alike(self, fit: Fit, other: Fit) -> bool:
-        return fit is other or (fit.hypothesis.key == other.hypothesis.key and fit.score < other.score + 2)
+    def _leaders(self) -> Iterator[tuple[Fit, list[Callable[[Fit], Iterator[Entrant]]]]]:
+        """The fits to look from, and how."""
+        best, *others = self.ranked
+        yield best, [self._additions, self._replacements]
+        if best.hypothesis.is_free:  # it may lead only because the best named edit still lacks a detail
+            named = [fit for fit in others if fit.hypothesis.edits and not fit.hypothesis.is_free]
+            yield from ((fit, [self._additions]) for fit in named[:1])
+        else:  # or a free shape may have found the true course, which no edit has followed yet
+            free = [fit for fit in others if fit.hypothesis.is_free]
+            yield from ((fit, [self._replacements]) for fit in free[:1] if fit.chi2 < best.chi2 - 3 * fit.own.spent)
 
     def _refit(self, entrants: list[Entrant]) -> None:
+        system = self.study.system
         if entrants:
-            self.fits += start(self.study, entrants)
-        race(self.fits)
+            runner = system.compile([*system.fluxes, *(flux for fit, _ in entrants for flux in fit.hypothesis.fluxes)])
+            for fit, _ in entrants:
+                fit.begin(runner)
+        fits = self.fits + [fit for fit, _ in entrants]
+        race(fits)
+        best = max(fit.score for fit in fits)
+        for fit, course in entrants:
+            if course and fit.score < best - MARGIN:
+                fit.restart(course, best - MARGIN)
+        race(fits)
+        self.fits = [fit for fit in fits if np.isfinite(fit.score)]
 
-    def screen(self, base: Hypothesis, fit: Fit) -> tuple[Screen, Values]:
-        dropped = {each.name for edit in fit.hypothesis.edits if edit not in base.edits for each in edit.unknowns}
-        values = {name: value for name, value in fit.values.items() if name not in dropped}
-        stated = (self.study.noise.groups < 0).any()
-        weights = np.where(fit.noise.outliers, fit.noise.weights, fit.noise.scales**-2)
-        return Screen(
-            self.study, base, values, fit.trajectory, True, weights * fit.noise.factor ** (2 * stated)
-        ), values
+    def _additions(self, fit: Fit) -> Iterator[Entrant]:
+        course = fit.course
+        bar = Screen(self.study, fit.hypothesis, fit.values, course).baseline - (2 if fit.hypothesis.edits else MARGIN)
+        return self._entrants(fit.hypothesis, fit.values, course, bar)
 
-    def _neighbours(self, fit: Fit) -> Iterator[Entrant]:
-        """With one more edit, or with one edit dropped or replaced."""
-        hypothesis = fit.hypothesis
-        screen, values = self.screen(hypothesis, fit)
-        bar = screen.baseline - MARGIN
-        yield from self._shortlist(screen, values, screen.baseline - (2 if hypothesis.edits else MARGIN))
-        bases = [hypothesis.without(edit) for edit in hypothesis.edits]
-        for base in bases + [self._nothing] * (len(bases) > 1):
-            screen, values = self.screen(base, fit)
-            if base.key not in self._tried:
-                self._tried[base.key] = 1
-                yield base, values
-            yield from self._shortlist(screen, values, bar - 3)
+    def _replacements(self, fit: Fit) -> Iterator[Entrant]:
+        """With one edit dropped, made plainer, or replaced; or with one edit in the place of all."""
+        hypothesis, course = fit.hypothesis, fit.course
+        bar = Screen(self.study, hypothesis, fit.values, course).baseline - MARGIN - 3
+        bases = [hypothesis.without(edit) for edit in hypothesis.edits] + [self._nothing] * (len(hypothesis.edits) > 1)
+        for base in bases:
+            dropped = [edit for edit in hypothesis.edits if edit not in base.edits]
+            gone = {each.name for edit in dropped for each in edit.unknowns}
+            values = {name: value for name, value in fit.values.items() if name not in gone}
+            if self._is_new(base, retry=False):
+                yield Fit(self.study, base, values), course
+            yield from self._entrants(base, values, course, bar, wide=hypothesis.is_free and not base.edits)
+            if any(edit.verdict == "missing" and not edit.profile for edit in dropped):
+                yield from self._entrants(base, values, course._replace(responds=True), bar)
 
-    def _shortlist(self, screen: Screen, values: Values, bar: float, first: bool = False) -> Iterator[Entrant]:
-        base, library = screen.base, self.library
-        families = list(library.proposals(Scene(screen, self.natural)))
-        extra = math.log(ANOTHER_FAULT * (len(base.edits) + 1)) if base.edits else math.log(2)
-        ranking = []
-        for family in families:
-            log_priors = family.log_priors + math.log(library.shares[family.kind])
-            totals = family.scores + log_priors + extra
-            if family.kind not in ("held_species", "user") and not (first and family.kind in QUOTAS):
-                totals[family.scores < screen.baseline + (0 if first else 1)] = -np.inf
-            top = np.argsort(-totals.round(6), kind="stable")[: 3 * SHORTLIST]
-            ranking += [(totals[each], family, int(each), log_priors[each]) for each in top if totals[each] > -np.inf]
-        ranking.sort(key=lambda entry: -round(entry[0], 6))
-        taken: dict[str, int] = {}
-        keys = set()
-        # A refinement is cheaper than the ranking knows, since its reaction need not be chosen.
-        slack = math.log(len(base.model.reactions) / ANOTHER_FAULT + 1) if base.edits else 0.0
-        for total, family, number, log_prior in ranking:
-            owed = first and taken.get(family.kind, 0) < QUOTAS.get(family.kind, 1)
-            if not owed and (total + slack < bar or sum(taken.values()) >= SHORTLIST):
-                continue
-            edit: Edit = family.build(number, float(family.amplitudes[number]))
-            edit = replace(edit, log_prior=float(log_prior) + library.log_odds(edit))
-            hypothesis = base.plus(edit)
-            expected = total - extra - log_prior + hypothesis.log_prior - base.log_prior
-            if hypothesis.key in keys or len(hypothesis.edits) > self.most_edits or not library.allows(edit):
-                continue
-            keys.add(hypothesis.key)
-            if (owed or expected >= bar) and self._is_worth(hypothesis, expected - bar):
-                taken[family.kind] = taken.get(family.kind, 0) + 1
-                yield hypothesis, {**values, **edit.start}
+    def _entrants(
+        self, base: Hypothesis, values: Values, course: Course, bar: float, wide: bool = False
+    ) -> Iterator[Entrant]:
+        scene = Scene(Screen(self.study, base, values, course), self.natural)
+        for place, (hypothesis, start, expected) in enumerate(shortlist(scene, self.library, bar, wide)):
+            is_top = place < SECOND_CHANCES
+            if len(hypothesis.edits) <= self.most_edits and self._is_new(hypothesis, is_top or expected > bar + MARGIN):
+                yield Fit(self.study, hypothesis, {**values, **start}), course if is_top else None
 
-    def _is_worth(self, hypothesis: Hypothesis, lead: float) -> bool:
-        """Whether it is new, or deserves a second start because its fit fell far short of what is now expected."""
-        tries = self._tried.get(hypothesis.key, 0)
-        if tries:
-            best = max(fit.score for fit in self.fits)
+    def _is_new(self, hypothesis: Hypothesis, retry: bool) -> bool:
+        """Or else, with `retry`, whether its one fit so far fell so short that another start may do better."""
+        if tries := self._tries[hypothesis.key]:
             own = max((fit.score for fit in self.fits if fit.hypothesis.key == hypothesis.key), default=-np.inf)
-            if tries > 1 or lead < MARGIN or own > best - MARGIN:
+            if tries > 1 or not retry or own > max(fit.score for fit in self.fits) - MARGIN:
                 return False
-        try:
-            hypothesis.fluxes  # noqa: B018
-        except (InputError, KeyError):  # an edit that needs one that has been dropped
-            return False
-        self._tried[hypothesis.key] = tries + 1
-        return True
+        self._tries[hypothesis.key] += 1
+        return hypothesis.is_possible

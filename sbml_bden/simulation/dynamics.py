@@ -114,6 +114,14 @@ class Trajectory:
         values[~np.isfinite(values)] = 0.0
         return values
 
+    def at_multiples(self, formula: Formula, constant: str, factors: np.ndarray) -> np.ndarray:
+        """(factor, node): a formula's course, were a constant larger by each factor."""
+        system = self.dynamics.system
+        program = system.equations.tape.program([system.equations.node(formula)])
+        inputs = np.tile(self.inputs[:, : system.grid.size], len(factors))
+        inputs[system.equations.rows[constant]] *= factors.repeat(system.grid.size)
+        return np.nan_to_num(program(inputs).reshape(len(factors), -1), posinf=0.0, neginf=0.0)
+
     def flow(self, fluxes: Sequence[Flux]) -> np.ndarray:
         """(state, node): what the fluxes add to each state's derivative."""
         system = self.dynamics.system

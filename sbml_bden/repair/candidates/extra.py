@@ -14,7 +14,7 @@ from ...sbml.math import parse_formula
 from ..directions import natural_size
 from ..hypothesis import Edit
 from ..study import Unknown
-from .reactions import reaction_edit
+from .laws import reaction_edit
 from .scene import AMPLITUDE_SD, Proposals, Scene
 
 
@@ -45,8 +45,8 @@ def user_candidate(model: Model, line: str, count: int) -> Callable[[Scene], Ite
             values = centres | dict.fromkeys(constants[:1], float(size[0]))
             unknowns = [Unknown(names[name], value, AMPLITUDE_SD) for name, value in values.items()]
             start = {each.name: k for each in unknowns[:1] if np.isfinite(k)}
-            name, renamed = scene.model.new_id("added_reaction"), substitute(rate, names)
-            return reaction_edit(scene, "user", ("reaction", line), name, reactants, products, renamed, unknowns, start)
+            renamed = substitute(rate, names)
+            return reaction_edit(scene, "user", ("reaction", line), reactants, products, renamed, unknowns, start)
 
         match = scene.screen.match_rates(direction, course)
         found = scene.any_size("user", match, size, np.array([-np.log(count)]), build)

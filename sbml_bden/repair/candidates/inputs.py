@@ -15,7 +15,7 @@ from ..layout import MOST_INPUTS
 from ..reconstruct import smooth_shapes
 from ..screen import Match
 from ..study import Unknown
-from .reactions import sides
+from .laws import sides
 from .scene import AMPLITUDE_SD, Proposals, Scene, saying
 
 CENTRES, WIDTHS = np.linspace(0.05, 0.95, 10), np.array([0.05, 0.1, 0.2])  # of the time course

@@ -11,7 +11,7 @@ from ...model.formula import symbols
 from ...model.lookup import require
 from ...model.model import Model
 from ..hypothesis import Edit
-from . import inputs, reactions, regulation, values, wiring, wrong
+from . import compound, inputs, reactions, regulation, values, wiring, wrong
 from .extra import user_candidate
 from .scene import Proposals, Scene
 
@@ -39,6 +39,8 @@ USER_SHARE = 0.3
 LINK_ODDS = 10.0  # for the strongest link of a gene network
 FAMILIES: dict[Callable[[Scene], Iterator[Proposals]], tuple[str, ...]] = {
     reactions.missing_reactions: ("reaction", "interaction"),
+    compound.reversible_reactions: ("reaction",),
+    compound.regulated_reactions: ("reaction",),
     regulation.regulators: ("regulation",),
     regulation.reverse_steps: ("reverse",),
     regulation.missing_terms: ("missing_term",),
@@ -49,6 +51,7 @@ FAMILIES: dict[Callable[[Scene], Iterator[Proposals]], tuple[str, ...]] = {
     wrong.wrong_orders: ("order",),
     wiring.wrong_stoichiometries: ("stoichiometry", "product"),
     wiring.wrong_substrates: ("substrate",),
+    values.wrong_constants: ("parameter",),
     values.wrong_values: ("parameter", "initial_value"),
     inputs.shaped_inputs: ("outside_input",),
     inputs.free_inputs: ("hidden_input",),

@@ -10,10 +10,12 @@ import numpy as np
 from ...errors import InputError
 from ...model.formula import Formula, plus, substitute, symbols, terms, text
 from ...model.model import Model
+from ...model.rewriting import may_be_negative
 from ...simulation.fluxes import reaction_fluxes
 from ..directions import locate
 from ..hypothesis import Edit
 from ..screen import Match, Screen
+from .surgery import simplified
 
 MOST_SUSPECTS = 13
 AMPLITUDE_SD = 2.2  # of a new rate's logarithm, about its natural size
@@ -106,6 +108,23 @@ class Scene:
     def stoichiometry(self, direction: np.ndarray) -> dict[str, float]:
         return {self.states[state]: float(direction[state]) for state in np.flatnonzero(direction)}
 
+    def among_suspects(self, counts: np.ndarray) -> dict[str, float]:
+        return {self.states[state]: float(n) for state, n in zip(self.suspects, counts, strict=True) if n}
+
+    @cached_property
+    def effects(self) -> np.ndarray:
+        """(process, state); a process that runs both ways counts as two."""
+        directions = np.array([each.direction for each in self.all_processes]).reshape(-1, len(self.states))
+        backward = [may_be_negative(each.rate, self.model) for each in self.all_processes]
+        return np.vstack([directions, -directions[np.array(backward, bool)]])
+
+    @cached_property
+    def conservation_laws(self) -> np.ndarray:
+        """(state, law)"""
+        effects = self.effects[:, : self.count]
+        strengths, laws = np.linalg.eigh(effects.T @ effects)
+        return laws[:, strengths < 1e-9] if len(effects) else laws[:, :0]
+
     @cached_property
     def all_processes(self) -> list[Process]:
         model, found = self.model, []
@@ -151,5 +170,11 @@ class Scene:
         return Proposals(kind, scores, log_priors, amplitudes[levels, np.arange(len(levels))], build)
 
 
+def shown(model: Model, formula: Formula, values: Mapping[str, float]) -> str:
+    """For a reader, who has no use for a factor that is a compartment of size 1."""
+    units = {name: 1.0 for name in model.compartments if model.initial.get(name) == 1 and name not in model.rate_rules}
+    return text(simplified(substitute(formula, units)), values)
+
+
 def saying(template: str, *formulas: Formula) -> Callable[[Model, Mapping[str, float]], str]:
-    return lambda _, values: template.format(*(text(formula, values) for formula in formulas))
+    return lambda model, values: template.format(*(shown(model, formula, values) for formula in formulas))

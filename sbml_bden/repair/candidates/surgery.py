@@ -13,6 +13,11 @@ def _rebuilt(op: str, arguments: tuple[Formula, ...]) -> Formula:
     return builders[op](*arguments) if op in builders else Call(op, arguments)
 
 
+def simplified(formula: Formula) -> Formula:
+    """Without factors of 1 and terms of 0."""
+    return _rebuilt(formula.op, tuple(map(simplified, formula.args))) if isinstance(formula, Call) else formula
+
+
 def parts(formula: Formula, put: Put = lambda part: part) -> Iterator[tuple[Formula, Put]]:
     """Each arithmetic part, outermost first, with the function that puts something else in its place."""
     yield formula, put
@@ -61,4 +66,5 @@ def cuts(rate: Formula, varying: set[str]) -> Iterator[Cut]:
                     )
                     for holds in (True, False)
                 )
-                yield Cut(put(kept), gone, True)
+                if part is rate or varying.intersection(symbols(kept)):  # or it is really the term that goes
+                    yield Cut(put(kept), gone, True)

@@ -8,50 +8,81 @@ import numpy as np
 from ...inference.laplace import CONSTANTS
 from ...model.model import Model
 from ..hypothesis import Edit
+from ..study import Unknown
 from .scene import Proposals, Scene, saying
 
 WRONG_BY = 1.5  # the sd of a wrong value's logarithm
+MULTIPLES = np.array([0.1, 0.2, 0.35, 3.0, 5.0, 9.0])
+
+
+def _open(scene: Scene) -> list[int]:
+    """The model's values that the user has said nothing about, and no edit has changed."""
+    screen = scene.screen
+    return [
+        place
+        for place, each in enumerate(screen.study.constants)
+        if screen.layout.unknowns[place] is each
+        and (each.group == CONSTANTS or each.sd == 0)
+        and screen.design[:, place].any()
+    ]
+
+
+def _edit(kind: str, old: Unknown, centre: float, start: float) -> Edit:
+    unknown = old._replace(centre=centre, sd=WRONG_BY, group=-1, additive=False)
+    label = f"wrong {'constant' if kind == 'parameter' else 'initial value of'} {old.name}"
+    words = saying(f"{label}: {{}} rather than {old.centre:.3g}", old.name)
+    return Edit(
+        kind, "parameter", (kind, old.name), lambda model: model, words, (old.name,), (), (unknown,), {old.name: start}
+    )
 
 
 def wrong_values(scene: Scene) -> Iterator[Proposals]:
-    screen, states = scene.screen, scene.screen.base.original.states
-    layout, constants = screen.layout, screen.study.constants
-    effects = screen.design.T[: len(constants)]
-    free = [
-        place
-        for place, each in enumerate(constants)
-        if layout.unknowns[place] is each and (each.group == CONSTANTS or each.sd == 0) and effects[place].any()
-    ]
+    """To first order, wherever the value acts."""
+    screen, states, constants = scene.screen, scene.screen.base.original.states, scene.screen.study.constants
     for kind in ("parameter", "initial_value"):
-        places = [place for place in free if (constants[place].name in states) == (kind == "initial_value")]
+        places = [place for place in _open(scene) if (constants[place].name in states) == (kind == "initial_value")]
         if not places:
             continue
-        names = [constants[place].name for place in places]
+        found = [constants[place] for place in places]
         # A value that the model has at 0 is measured against its state's typical level.
-        sizes = np.array([1.0 if constants[p].sd else scene.typical[states.index(constants[p].name)] for p in places])
-        power, overlap = screen.match(effects[places] * sizes[:, None])
+        sizes = np.array([1.0 if each.sd else scene.typical[states.index(each.name)] for each in found])
+        power, overlap = screen.match(screen.design.T[places] * sizes[:, None])
         changes = overlap / (power + 1 / 3.0**2)
         scores, levels = screen.score(changes * overlap, -0.5 * np.log1p(power * WRONG_BY**2))
         changes = changes[levels, np.arange(len(places))]
-        scores[(changes <= 0) & np.array([constants[place].sd == 0 for place in places])] = -np.inf
+        scores[(changes <= 0) & np.array([each.sd == 0 for each in found])] = -np.inf
 
-        def build(
-            number: int, change: float, kind: str = kind, places: list[int] = places, sizes: np.ndarray = sizes
-        ) -> Edit:
-            old, size = constants[places[number]], float(sizes[number])
-            unknown = old._replace(centre=old.centre or 0.3 * size, sd=WRONG_BY, group=-1, additive=False)
+        def build(number: int, change: float, kind: str = kind, found: list = found, sizes: np.ndarray = sizes) -> Edit:
+            old, size = found[number], float(sizes[number])
             start = old.centre * float(np.clip(1 + change, 0.15, 10)) or change * size
-            label = f"wrong {'constant' if kind == 'parameter' else 'initial value of'} {old.name}"
-            words = saying(f"{label}: {{}} rather than {old.centre:.3g}", old.name)
-            return Edit(
-                kind, "parameter", (kind, old.name), _same, words, (old.name,), (), (unknown,), {old.name: start}
-            )
+            return _edit(kind, old, old.centre or 0.3 * size, start)
 
-        yield Proposals(kind, scores, np.full(len(names), -np.log(len(names))), changes, build)
+        # A state that starts at 0 is usually meant to.
+        priors = np.log([1.0 if each.sd else 0.2 for each in found]) - np.log(len(found))
+        yield Proposals(kind, scores, priors, changes, build)
 
 
-def _same(model: Model) -> Model:
-    return model
+def wrong_constants(scene: Scene) -> Iterator[Proposals]:
+    """At several multiples, for the constants near the suspects: a half-saturation constant is far from linear."""
+    screen = scene.screen
+    constants = {screen.study.constants[place].name: screen.study.constants[place] for place in _open(scene)}
+    constants = {name: each for name, each in constants.items() if name not in screen.base.original.states}
+    columns: dict[str, np.ndarray] = {}
+    for process, rate, kernels in scene.processes:
+        for name in filter(constants.__contains__, scene.model.depends_on(process.rate)):
+            change = screen.columns(kernels, screen.trajectory.at_multiples(process.rate, name, MULTIPLES) - rate)
+            columns[name] = columns.get(name, 0.0) + change
+    if not columns:
+        return
+    names = list(columns)
+
+    def build(number: int, amplitude: float) -> Edit:
+        old = constants[names[number // len(MULTIPLES)]]
+        return _edit("parameter", old, old.centre, old.centre * MULTIPLES[number % len(MULTIPLES)])
+
+    priors = np.full(len(names) * len(MULTIPLES), -np.log(len(constants)))
+    found = scene.about_one("parameter", screen.match(np.vstack(list(columns.values()))), priors, build, sd=0.3)
+    yield replace(found, scores=found.scores - 1.5)  # for the choice of multiple
 
 
 def held_species(scene: Scene) -> Iterator[Proposals]:

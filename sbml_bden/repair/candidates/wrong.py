@@ -58,7 +58,7 @@ def wrong_terms(scene: Scene) -> Iterator[Proposals]:
                 continue  # a reaction that ignored its reactant would run it below zero
             seen.append(course)
             ratio = float(scene.mean(rate) / scene.mean(course))
-            weight = 3.0 if lost & varying or (not cut.is_factor and scene.sources(cut.removed)) else 1.0
+            weight = 3.0 if scene.sources(cut.removed) else 0.5
             for scale in (None, ratio) if cut.is_factor and 0 < ratio < np.inf else (None,):
                 found.append((process, cut, scale))
                 changes.append(course * (scale or 1.0) - rate)

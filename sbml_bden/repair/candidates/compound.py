@@ -1,0 +1,103 @@
+"""Missing reactions whose laws have two parts: reversible ones, and regulated ones along the likeliest directions."""
+
+from collections.abc import Iterator
+from itertools import combinations, product
+
+import numpy as np
+
+from ..directions import natural_size
+from ..hypothesis import Edit
+from ..screen import joined
+from .laws import Law, Saturation, Term, courses, new_reaction
+from .plausibility import plausibility
+from .scene import AMPLITUDE_SD, Proposals, Scene
+
+MOST_DIRECTIONS = 3
+REVERSIBLE, REGULATED = 0.08, 0.04  # shares of the missing reactions
+
+
+def reversible_reactions(scene: Scene) -> Iterator[Proposals]:
+    """A <-> B, 2 A <-> B and A + B <-> C. Near equilibrium, neither half alone looks like the net flux."""
+    size, n, numbers = len(scene.suspects), scene.count, scene.suspects.tolist()
+    singles, pairs = [(a,) for a in range(size)], list(combinations(range(size), 2))
+    forms = [
+        (0.45, n * (n - 1) / 2, [((a,), b) for a, b in pairs]),
+        (0.1, n * (n - 1), [((a, a), b) for a in range(size) for b in range(size) if a != b]),
+        (0.45, n * (n - 1) * (n - 2) / 2, [(pair, c) for pair in pairs for c in range(size) if c not in pair]),
+    ]
+    found = [(left, right, share / count) for share, count, members in forms for left, right in members]
+    if not found:
+        return
+    places = {left: place for place, left in enumerate(dict.fromkeys([*singles, *(left for left, _, _ in found)]))}
+    laws = [Law(left).renumbered(numbers) for left in places]
+    rates = courses(scene, laws)
+    effects = scene.screen.columns(scene.suspect_kernels, rates)  # (law, suspect, measurement)
+    law = np.array([(places[left], right) for left, right, _ in found])
+    first, last, made = np.array([(left[0], left[-1], right) for left, right, _ in found]).T[:, :, None]
+    twice = np.array([len(left) > 1 for left, _, _ in found])
+    unit = np.eye(size)
+    directions = unit[made[:, 0]] - unit[first[:, 0]] - unit[last[:, 0]] * twice[:, None]
+    centres = natural_size(directions, scene.natural[scene.suspects])[:, None] / scene.mean(rates)[law]
+    columns = effects[law, made] - effects[law, first] - effects[law, last] * twice[:, None, None]
+    grams, overlaps = scene.screen.grams(columns * (centres * [1, -1])[:, :, None])
+    grams = np.nan_to_num(grams, posinf=0.0, neginf=0.0) + 1e-4 * np.eye(2)
+    (a, b), (_, d) = np.moveaxis(grams, (2, 3), (0, 1))
+    determinant = np.maximum(a * d - b * b, 1e-12 * a * d)
+    sizes = np.stack([d * overlaps[..., 0] - b * overlaps[..., 1], a * overlaps[..., 1] - b * overlaps[..., 0]], axis=2)
+    sizes = np.where(sizes > 0, sizes / determinant[..., None], np.nan)
+    wide = (AMPLITUDE_SD * sizes) ** 2
+    volume = 1 + a * wide[..., 0] + d * wide[..., 1] + determinant * wide.prod(axis=2)
+    occam = -0.5 * ((np.log(sizes) / AMPLITUDE_SD) ** 2).sum(axis=2) - 0.5 * np.log(volume)
+    scores, levels = scene.screen.score((sizes * overlaps).sum(axis=2), occam)
+
+    def build(number: int, _: float) -> Edit:
+        constants = sizes[levels[number], number] * centres[number]
+        terms = [Term(laws[each], *rest) for each, *rest in zip(law[number], centres[number], constants, strict=True)]
+        return new_reaction(scene, "reaction", scene.among_suspects(directions[number]), terms)
+
+    priors = np.log(REVERSIBLE * np.array([share for _, _, share in found])) + plausibility(scene, directions)
+    yield Proposals("reaction", scores, priors, np.ones(len(found)), build)
+
+
+def _regulated_laws(scene: Scene, reactants: list[int]) -> list[Law]:
+    drivers = [each for each in range(len(scene.drivers)) if each not in reactants]
+    if reactants:
+        bases = [Law(tuple(reactants))] + [Law((), (Saturation(reactants[0], half),)) for half in (0.1, 0.4, 1.5)]
+    else:  # production under two regulators
+        bases = [Law((each,)) for each in scene.suspects.tolist()]
+        bases += [Law((), (Saturation(each, 0.5, hill),)) for each in scene.suspects.tolist() for hill in (2.0, -2.0)]
+    shapes = product(
+        drivers, (0.05, 0.15, 0.5, 1.5) if reactants else (0.3, 1.5), (1.0, -1.0, -2.0) if reactants else (-2.0,)
+    )
+    return [
+        Law(base.factors, (*base.saturations, Saturation(*shape)))
+        for shape, base in product(shapes, bases)
+        if shape[0] not in (*base.factors, *(each.driver for each in base.saturations))
+    ]
+
+
+def regulated_reactions(scene: Scene) -> Iterator[Proposals]:
+    """Mass action or Michaelis-Menten, times an activator's or an inhibitor's Hill function."""
+    located = [each for each in scene.located.directions[: 2 * MOST_DIRECTIONS] if np.count_nonzero(each) <= 2]
+    distinct = list({each.tobytes(): each for each in located}.values())[:MOST_DIRECTIONS]
+    found: list[tuple[np.ndarray, Law]] = []
+    matches, centres, priors = [], [], []
+    for direction in (sign * each for each in distinct for sign in (1, -1) if not each[scene.count :].any()):
+        reactants = np.flatnonzero(direction < 0).tolist()
+        if len(reactants) > 1 or not (laws := _regulated_laws(scene, reactants)):
+            continue
+        rates = courses(scene, laws)
+        matches.append(scene.screen.match_rates(direction, rates))
+        centres.append(natural_size(direction, scene.natural) / scene.mean(rates))
+        choices = scene.count ** np.count_nonzero(direction) * len(laws) / 4  # the half levels are fitted, not chosen
+        priors.append(np.full(len(laws), np.log(REGULATED / 3 / choices)))
+        found += [(direction, law) for law in laws]
+    if not found:
+        return
+    sizes = np.concatenate(centres)
+
+    def build(number: int, k: float) -> Edit:
+        direction, law = found[number]
+        return new_reaction(scene, "reaction", scene.stoichiometry(direction), [Term(law, sizes[number], k)])
+
+    yield scene.any_size("reaction", joined(matches), sizes, np.concatenate(priors), build)
