@@ -9,6 +9,7 @@ from tqdm import tqdm
 from .data.load import load_problem
 from .data.problem import Problem
 from .errors import InputError
+from .published import diagnose_as_published
 from .repair.assembly import assemble
 from .repair.candidates.library import choose
 from .repair.search import Search
@@ -77,6 +78,8 @@ def diagnose(
     # Trial values overflow as a matter of course; whatever is not finite is rejected where it arises.
     with bar, np.errstate(all="ignore"):
         study = Study(problem, library.protected)
+        if sampler != "joint":
+            return Result(diagnose_as_published(study, sampler, seed, settings, report=report))
         search = Search(study, library, max_edits)
         search.run(report)
         report("sampling the hidden inputs")

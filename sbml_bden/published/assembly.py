@@ -1,0 +1,132 @@
+"""A published method's hidden inputs, gathered into the same findings as the default's."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from ..errors import InputError
+from ..findings import Explanation, Findings
+from ..inference.convergence import effective_size, r_hat
+from ..model.edits import add_hidden_input
+from ..repair import bands, tables
+from ..repair.study import Study
+from ..simulation.dynamics import Trajectory
+from ..simulation.runner import SimulationError
+from . import den, sequential
+from .classification import classify
+from .driven import Driven
+
+MOST_EXPLANATIONS = 3
+SIMULATED_DRAWS = 80  # for the bands of states and observables
+REJECTION = 0.05  # of the chi-square test that says whether there is anything to explain
+MIXED = 1.1  # the largest R-hat of a chain that has converged
+
+
+def diagnose_as_published(
+    study: Study,
+    sampler: str,
+    seed: int | None,
+    settings: Mapping[str, Any],
+    steps_per_state: int = sequential.STEPS_PER_STATE,
+    report: Callable[[str], None] = lambda stage: None,
+) -> Findings:
+    """`sampler` is "sequential" or "den". Neither has probabilities: a state's share of all the inputs stands in."""
+    driven = Driven(study, settings.get("protect", ()))
+    system, names = study.system, driven.states
+    if sampler == "den":
+        levels, penalty = den.estimate(driven)
+        draws, kept, diagnostics = levels[None], {}, {"penalty": penalty}
+    else:
+        draws = sequential.sample(driven, steps_per_state, np.random.default_rng(seed), report)
+        levels, diagnostics = draws.mean(axis=0), _convergence(draws) | {"steps": steps_per_state * len(names)}
+        kept = {name: draws[None, :, 0, :, place] * driven.units[place] for place, name in enumerate(names)}
+    trajectory, nominal = driven.simulate(levels), system.trajectory
+    lower, upper = np.quantile(draws, [0.025, 0.975], axis=0)
+    pushes = {"mean": levels, "lower": np.minimum(lower, levels), "upper": np.maximum(upper, levels)}
+    inputs = bands.table(system, names, **{key: driven.shown(each) for key, each in pushes.items()})
+    sizes = np.trapezoid(np.abs(levels), driven.knots, axis=1).sum(axis=0)
+    shares = dict(zip(names, (sizes / (sizes.sum() or 1.0)).tolist(), strict=True))
+
+    before = float((study.misfit(nominal.prediction) ** 2).sum())
+    rejected = bool(chdtrc(len(study.sd), before) < REJECTION)
+    found = bool(rejected and sizes.any())
+    words = "no hidden input brings the model closer to the data" if rejected else "nothing is wrong"
+    template = Explanation(
+        "none", 1.0, {}, (), words, (), {words: 1.0}, 0, 1.0, (), before, study.problem.model, study.problem.parameters
+    )
+    corrected = tables.exported(study, template, nominal, names)
+    if found:
+        with suppress(InputError):  # the first condition's inputs may stop another's simulation: then export no change
+            edited = _with_inputs(template, driven, levels[0])
+            template, corrected = edited, tables.exported(study, edited, nominal, names)
+    fit = tables.fit_table(study, np.ones(len(study.sd)), nominal.prediction, corrected.prediction)
+    template = replace(template, chi2=float((fit["corrected_residual"] ** 2).sum()))
+    courses = _course_bands(driven, trajectory, draws) | {"nominal": bands.courses(nominal, names)}
+    states, observables = bands.course_tables(system, names, **courses, corrected=corrected.courses)
+    return Findings(
+        problem=study.problem,
+        explanations=_explanations(template, shares, inputs, states, trajectory) if found else (template,),
+        species=dict.fromkeys(study.problem.model.states, 0.0) | (shares if found else {}),
+        chi2={"nominal": before, "corrected": template.chi2},
+        fit=fit,
+        hidden_inputs=inputs,
+        states=states,
+        observables=observables,
+        correlations=tables.correlation_table(inputs, states, shares),
+        left_out=pd.DataFrame(columns=["condition", "points", "nominal", "corrected"]),
+        blind_spots=(),
+        explained=not rejected,
+        rejected=rejected,
+        draws=kept,
+        diagnostics={**diagnostics, "knots": driven.knots.tolist()},
+        settings=settings,
+    )
+
+
+def _convergence(draws: np.ndarray) -> dict[str, Any]:
+    chain = draws.reshape(1, len(draws), -1)
+    worst = float(r_hat(chain).max())
+    return {"ess": float(effective_size(chain).min()), "r_hat": worst, "converged": worst < MIXED}
+
+
+def _with_inputs(explanation: Explanation, driven: Driven, levels: np.ndarray) -> Explanation:
+    """With each input (knot, state) that is not 0 as a species of the model."""
+    model = explanation.model
+    for name, values in zip(driven.states, (levels * driven.units).T, strict=True):
+        if values.any():
+            model = add_hidden_input(model, name, driven.knots.tolist(), values.tolist())
+    return replace(explanation, model=model, kinds=("hidden_input",))
+
+
+def _course_bands(driven: Driven, trajectory: Trajectory, draws: np.ndarray) -> dict[str, np.ndarray]:
+    courses = [bands.courses(trajectory, driven.states)]
+    for levels in draws[:: -(-len(draws) // SIMULATED_DRAWS)]:
+        with suppress(SimulationError):
+            courses.append(bands.courses(driven.simulate(levels), driven.states))
+    lower, upper = np.quantile(courses, [0.025, 0.975], axis=0)
+    return {"mean": courses[0], "lower": np.minimum(lower, courses[0]), "upper": np.maximum(upper, courses[0])}
+
+
+def _explanations(
+    template: Explanation,
+    shares: Mapping[str, float],
+    inputs: pd.DataFrame,
+    states: pd.DataFrame,
+    trajectory: Trajectory,
+) -> tuple[Explanation, ...]:
+    """The largest inputs, each read by the correlation rule. They were estimated together, so they share one export."""
+    names, found = list(shares), list[Explanation]()
+    (pushes, _), (courses, _) = tables.even_courses(inputs, names), tables.even_courses(states, names)
+    for name in sorted(filter(shares.get, names), key=lambda name: -shares[name])[:MOST_EXPLANATIONS]:
+        verdict, sign, sources, words = classify(name, pushes[names.index(name)], names, courses, trajectory)
+        reading = replace(template, verdict=verdict, targets={name: sign}, sources=sources, description=words)
+        share = shares[name]
+        found.append(
+            replace(reading, probability=share, variants={words: share}, group=len(found), group_probability=share)
+        )
+    return tuple(found)
