@@ -22,7 +22,8 @@ MOST_MEASURED_STEPS = 60
 class System:
     """`free` names the constants and initial values that may take other values than the model's.
 
-    A system `like` another, for the same data, records its trajectories at that one's times.
+    A system `like` another, for the same data, records its trajectories at that one's times. One may take over
+    the `runner` of another with the same model, which is then no longer to be used.
     """
 
     def __init__(
@@ -31,6 +32,7 @@ class System:
         free: Sequence[str] = (),
         tolerance: float = FITTING_TOLERANCE,
         like: "System | None" = None,
+        runner: Runner | None = None,
     ) -> None:
         self.problem, self.tolerance = problem, tolerance
         equations = self.equations = Equations(problem, free)
@@ -50,7 +52,7 @@ class System:
         self.horizon = float(time[np.isfinite(time)].max(initial=0.0))
         self.knots = grid.knots(time[np.isfinite(time)]) if self.horizon else np.zeros(1)
         try:
-            self.nominal = Dynamics(self, self.fluxes).on(Runner(equations, self.fluxes))
+            self.nominal = Dynamics(self, self.fluxes).on(runner or Runner(equations, self.fluxes))
             self.grid: Grid = self._pilot()
             if like:
                 self.grid = like.grid
