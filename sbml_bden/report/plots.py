@@ -193,7 +193,8 @@ def _measurements(axes: Axes, points: pd.DataFrame, course_times: np.ndarray) ->
     end = everything[np.isfinite(everything)].max(initial=0.0)
     time = np.where(steady, 1.25 * end or 1.0, time)
     if steady.any():
-        axes.set_xticks([0, end, time.max()], ["0", f"{end:g}", "steady"])
+        axes.set_xticks([0, end / 2, time.max()], ["0", f"{end / 2:g}", "steady"])
+        axes.margins(x=0.12)
     alone = steady | (len(np.unique(course_times)) < 2)  # no curve passes these points
     if alone.any():
         for model, (title, colour, _) in MODELS.items():
