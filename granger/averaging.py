@@ -96,14 +96,24 @@ class _Search:
             share[own] = mean[own] = 0
             counts += share
             self._record(gene, *(part[: genes * shapes].reshape(genes, shapes) for part in (share, mean)))
+        out_degrees = self.probabilities.sum(axis=0, dtype=float)
         self.prior = Prior.learnt(
             self.allowed,
-            self.probabilities.sum(axis=0, dtype=float),
+            out_degrees,
+            1 + self._shared_noise() * np.maximum(out_degrees - 1, 0),
             counts[: genes * shapes].reshape(genes, shapes).sum(axis=0),
             own_counts,
             np.bincount(self.end, counts[genes * shapes :], len(self.prior.ends)),
             self.experiments,
         )
+
+    def _shared_noise(self) -> float:
+        """The mean squared correlation between targets' residuals, beyond chance."""
+        unit = self.residuals[list(self.targets)]
+        unit /= np.linalg.norm(unit, axis=1, keepdims=True)
+        count, rows = unit.shape
+        squares = np.square(unit @ unit.T if count < rows else unit.T @ unit).sum()
+        return max(float(squares - count) / max(count * (count - 1), 1) - 1 / rows, 0.0)
 
     def _products(self) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
         """For each target, all terms' sums of squares beyond its own level, and products with response and residual."""

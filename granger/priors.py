@@ -40,12 +40,18 @@ class Prior:
         cls,
         allowed: np.ndarray,
         out_degrees: np.ndarray,
+        redundancy: np.ndarray,
         shapes: np.ndarray,
         own_shapes: np.ndarray,
         ends: np.ndarray,
         experiments: int,
     ) -> Prior:
-        """From expected counts of edges, of terms in each shape, and of perturbations with each end."""
+        """From expected counts of edges, of terms in each shape, and of perturbations with each end.
+
+        redundancy (genes,): how many of a gene's edges count as one. Where targets share their noise, a regulator that
+        fits one of them by chance fits them all, and would pass for a hub.
+        """
+        out_degrees = out_degrees / redundancy
         genes, start = len(allowed), cls.initial(allowed, len(shapes), len(ends))
         pretend_pairs = 3 * REGULATORS_A_GENE / start.density
         density = (out_degrees.sum() + pretend_pairs * start.density) / (allowed.sum() * (genes - 1) + pretend_pairs)

@@ -15,10 +15,10 @@ EXPERIMENT = ("experiment", "experiment id", "condition", "series", "treatment",
 REPLICATE = ("replicate", "rep")
 GENE = ("gene", "gene id", "gene name", "observable", "species", "variable")
 VALUE = ("value", "expression", "measurement", "level", "count")
-REMARKS = ("sample", "sample id", "note", "notes", "comment", "comments")
+REMARKS = ("sample", "sample id", "note", "notes", "comment", "comments", "remark", "remarks")
 
 _SPECIAL = {tidytable.key(name) for name in TIME + EXPERIMENT + REPLICATE + GENE + REMARKS}
-_TIME_HEADER = re.compile(r"(?:t|time)?[ _=]?(-?\d+(?:[.,]\d+)?)[ _]?([a-z]*)", re.IGNORECASE)
+_TIME_HEADER = re.compile(r"(?:t|time)?[ _=]?(-?\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)[ _]?([a-z]*)", re.IGNORECASE)
 
 
 def read_experiments(source: tidytable.Source) -> list[pd.DataFrame]:
@@ -35,9 +35,13 @@ def read_experiments(source: tidytable.Source) -> list[pd.DataFrame]:
     if time is None:
         return [_one_row_a_gene(sheet)]
     labels = [column for name in EXPERIMENT + REPLICATE if (column := sheet.find(name))]
+    # With a new value in most rows, Rep is a repressor.
+    labels = [each for each in labels if each.lower() != "rep" or 2 * len(set(sheet.text(each))) <= len(sheet)]
     gene, value = sheet.find(*GENE), sheet.find(*VALUE)
     rows = pd.DataFrame({"time": sheet.numbers(time), "block": sheet.blocks})
-    rows["label"] = list(zip(*(_labels(sheet, column) for column in labels), strict=True)) if labels else ""
+    rows["label"] = (
+        list(zip(*(map(_loosely, _labels(sheet, column)) for column in labels), strict=True)) if labels else ""
+    )
     if blank := np.flatnonzero(rows["time"].isna()).tolist():
         raise TableError(*(f"{sheet.where(place, time)}: the time is missing" for place in blank))
     if gene and value:
@@ -83,6 +87,10 @@ def _labels(sheet: Sheet, column: str) -> list[str]:
     return pd.Series(sheet.text(column)).replace("", None).ffill().fillna("").tolist()
 
 
+def _loosely(label: str) -> str:
+    return tidytable.key(label).rstrip(".")
+
+
 def _runs(times: np.ndarray, blocks: np.ndarray, name: str, labelled: bool) -> np.ndarray:
     """Number the experiments among rows that no label tells apart: a new one starts where the time starts again."""
     change = np.diff(times, prepend=times[:1])
@@ -117,6 +125,12 @@ def _wide(sheet: Sheet, rows: pd.DataFrame, others: set[str | None], labelled: b
 
 def _long(sheet: Sheet, rows: pd.DataFrame, gene: str, value: str, labelled: bool) -> list[pd.DataFrame]:
     rows = rows.assign(gene=_labels(sheet, gene), value=sheet.numbers(value))
+    # Per1 and PER1 are one gene, unless both are measured at one time.
+    key = rows["gene"].map({name: _loosely(name) for name in rows["gene"].unique()})
+    distinct = (
+        rows.groupby([key, rows["label"], rows["time"]])["gene"].transform("nunique").groupby(key).transform("max") > 1
+    )
+    rows["gene"] = rows["gene"].where(distinct, rows["gene"].groupby(key).transform(lambda names: names.mode()[0]))
     runs = np.zeros(len(rows), int)
     for _, part in rows.groupby(["label", "gene"], sort=False):
         runs[part.index] = _runs(part["time"].to_numpy(), part["block"].to_numpy(), sheet.name, labelled)
@@ -143,4 +157,4 @@ def _one_row_a_gene(sheet: Sheet) -> pd.DataFrame:
     genes = pd.Index(sheet.text(first))
     if not genes.is_unique:
         raise TableError(f"{sheet.name}: the gene {genes[genes.duplicated()][0]} has several rows; keep one")
-    return pd.DataFrame(sheet.matrix(columns).T, times, genes)
+    return pd.DataFrame(sheet.matrix(columns).T, times, genes).loc[:, genes.str.lower() != "total"]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -55,10 +56,11 @@ def infer_network(
             picked = pick_genes(model) if genes is None else named_genes(model, genes)
             laboratory = Laboratory(model, list(picked), points, time_step)
             series, driven = laboratory.measure(experiments, noise, np.random.default_rng(seed))
+            graph = laboratory.graph
         else:
             picked, series = _measured(model, data, genes)
             driven = None if driven is None else [_ids(model, names) for names in driven]
-            laboratory = Laboratory(model, list(picked), POINTS)
+            graph = _graph_until(model, list(picked), max(frame.index.max() for frame in series))
         if regulators is not None:
             regulators = _ids(model, regulators)
         network = granger.infer(
@@ -73,7 +75,17 @@ def infer_network(
         )
     except ValueError as error:
         raise InputError(str(error)) from None
-    return ModelNetwork(**vars(network), picked=picked, model_graph=laboratory.graph, series=series, driven=driven)
+    return ModelNetwork(**vars(network), picked=picked, model_graph=graph, series=series, driven=driven)
+
+
+def _graph_until(model: Model, genes: list[str], end: float) -> pd.DataFrame:
+    """The model's graph, with the links that open only later in the measurements, as after a stimulus."""
+    laboratory = Laboratory(model, genes, POINTS)
+    graph, step = laboratory.graph, end / (POINTS - 1)
+    if step > laboratory.step:
+        with suppress(InputError):  # the series need not be in the model's unit of time
+            return graph.where(graph != 0, Laboratory(model, genes, POINTS, step).graph)
+    return graph
 
 
 def _ids(model: Model, labels: Iterable[Any]) -> list[Any]:

@@ -35,14 +35,14 @@ class Ensemble:
         states = dynamics.simulate(values[:, None]).states
         nodes = np.searchsorted(system.grid.time[: system.grid.size], np.linspace(0, system.horizon, count + 2)[1:-1])
         slopes = np.zeros((count, self._size, self._size))
+        rates, effects = [flux.rate for flux in system.fluxes], system.effects(system.fluxes).T
         for column in range(self._size):
             low, high = states.copy(), states.copy()
             low[column] *= 1 - SECANT
             high[column] = states[column] * (1 + SECANT) + 1e-6 * system.scale[column]
-            before, after = (
-                dynamics.along(values[:, None], each).flow(system.fluxes)[:, nodes] for each in (low, high)
-            )
-            change = np.where(np.isclose(after, before, rtol=1e-11, atol=0), 0, after - before)
+            before, after = (dynamics.along(values[:, None], each).evaluate(rates)[:, nodes] for each in (low, high))
+            change = effects @ (after - before)
+            change[np.abs(change) <= 1e-11 * (np.abs(effects) @ (np.abs(after) * (after != before)))] = 0  # rounding
             slopes[:, :, column] = (change / (high - low)[column, nodes])[: self._size].T
         scale = system.scale[: self._size]
         return np.nan_to_num(slopes * scale / scale[:, None], posinf=0, neginf=0)

@@ -90,7 +90,7 @@ def test_screening_keeps_the_edges_among_many_genes(chain):
     assert (network.scores > 0).to_numpy().mean() > 0.99
 
 
-@pytest.mark.parametrize(("memory", "common"), [(0, 0), (0.8, 0), (0, 2)])
+@pytest.mark.parametrize(("memory", "common"), [(0, 0), (0.8, 0), (0, 2), (0.8, 2)])
 def test_noise_gives_at_most_one_edge(memory, common):
     rng = np.random.default_rng(1)
     draws = (rng.standard_normal((47, 10)) + common * rng.standard_normal((47, 1)) for _ in range(8))

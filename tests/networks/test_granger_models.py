@@ -80,6 +80,12 @@ def test_measured_series_show_what_the_model_lacks_and_the_reverse(measured):
     assert "not compared: extra" in str(network)
 
 
+def test_a_link_that_a_late_stimulus_opens_is_not_called_missing(measured):
+    model = RING.format(rate="0.1 + on * b") + "on = 0; at time > 5000: on = 1"
+    data = [frame.set_axis(frame.index + 10_000) for frame in measured.series]
+    assert sbml_bden.infer_network(model, data=data, driven=measured.driven).model_graph.loc["b", "c"] == 1
+
+
 def test_an_opposite_sign_is_reported(measured):
     table = sbml_bden.infer_network(
         RING.format(rate="1 / (1 + b)"), data=measured.series, driven=measured.driven

@@ -32,6 +32,8 @@ def assert_holds(source, *frames):
         BOTH.sort_index(level="time").to_csv(sep="\t"),
         BOTH.droplevel(0).to_csv(),
         LONG.to_csv(index=False),
+        LONG.to_csv(index=False).replace("a,0.0,G1", "A,0.0,g1"),
+        BOTH.assign(Remarks="checked").to_csv(),
         LONG.drop(columns="experiment").to_csv(index=False),
     ],
 )
@@ -63,6 +65,11 @@ def test_excel_and_one_row_a_gene(tmp_path):
 
 def test_repeated_times_are_averaged():
     assert_holds([pd.concat([FIRST - 1, FIRST + 1]).sort_index(), FIRST], FIRST, FIRST)
+
+
+def test_genes_with_confusable_names_stay_genes():
+    assert granger.as_series(LONG.replace({"T": "g1"})).genes == ("G1", "g1")
+    assert granger.as_series(BOTH.rename(columns={"G1": "Rep"})).genes == ("Rep", "T")
 
 
 def test_dates_are_times():
