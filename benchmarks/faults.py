@@ -258,18 +258,23 @@ def intermediate(system: System, rng: Generator) -> Fault | None:
 def hidden_species(system: System, rng: Generator) -> Fault:
     """The supplement's hidden influence: a state is gone from the model, and its initial value stands in its place."""
     state = _states(system, rng)[0]
+    level = {state: system.model.initial[state]}
 
     def without(table: Mapping) -> dict:
         return {name: value for name, value in table.items() if name != state}
 
+    def unmeasured(model: Model) -> Model:
+        """The supplement takes the observables' formulas to be right, so the true ones lose the state too."""
+        observed = {name: substitute(rule, level) for name, rule in model.rules.items() if name in system.observed}
+        return replace(model, rules={**model.rules, **observed})
+
     def remove(model: Model) -> Model:
-        level = {state: model.initial[state]}
         model = map_formulas(edits.hide_species(model, state), lambda formula: substitute(formula, level))
         reactions = {n: Reaction(without(r.reactants), without(r.products), r.rate) for n, r in model.reactions.items()}
         reactions = {name: each for name, each in reactions.items() if each.reactants or each.products}
         return replace(model, species=without(model.species), initial=without(model.initial), reactions=reactions)
 
-    return Fault("unscored", state, given=remove)
+    return Fault("unscored", state, true=unmeasured, given=remove)
 
 
 def spurious_inhibition(system: System, rng: Generator) -> Fault | None:

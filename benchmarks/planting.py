@@ -200,6 +200,7 @@ def _case(system: System, faults: Sequence[Fault], label: str, design: Design, r
     if not sd.all() or not np.abs(target).mean(axis=0).all():
         return None
 
+    @np.errstate(over="ignore")  # a faulty model may explode
     def visibility(plain: Plain) -> float:
         miss = (courses(plain, unseen, 31) - target) / np.abs(target).mean(axis=0)
         chi2 = float((((courses(plain, seen, design.points) - exact) / sd) ** 2).sum())

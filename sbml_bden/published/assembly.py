@@ -38,14 +38,20 @@ def diagnose_as_published(
     """`sampler` is "sequential" or "den". Neither has probabilities: a state's share of all the inputs stands in."""
     driven = Driven(study, settings.get("protect", ()))
     system, names = study.system, driven.states
-    if sampler == "den":
-        levels, penalty = den.estimate(driven)
-        draws, kept, diagnostics = levels[None], {}, {"penalty": penalty}
-    else:
-        draws = sequential.sample(driven, steps_per_state, np.random.default_rng(seed), report)
-        levels, diagnostics = draws.mean(axis=0), _convergence(draws) | {"steps": steps_per_state * len(names)}
-        kept = {name: draws[None, :, 0, :, place] * driven.units[place] for place, name in enumerate(names)}
-    trajectory, nominal = driven.simulate(levels), system.trajectory
+    try:
+        if sampler == "den":
+            levels, penalty = den.estimate(driven)
+            draws, kept, diagnostics = levels[None], {}, {"penalty": penalty}
+        else:
+            draws = sequential.sample(driven, steps_per_state, np.random.default_rng(seed), report)
+            levels, diagnostics = draws.mean(axis=0), _convergence(draws) | {"steps": steps_per_state * len(names)}
+            kept = {name: draws[None, :, 0, :, place] * driven.units[place] for place, name in enumerate(names)}
+        trajectory, nominal = driven.simulate(levels), system.trajectory
+    except SimulationError as error:
+        raise InputError(
+            f"The hidden inputs of sampler={sampler!r} led the model where it cannot be simulated ({error}). "
+            "Use the default sampler, which can go back on an earlier time point."
+        ) from None
     lower, upper = np.quantile(draws, [0.025, 0.975], axis=0)
     pushes = {"mean": levels, "lower": np.minimum(lower, levels), "upper": np.maximum(upper, levels)}
     inputs = bands.table(system, names, **{key: driven.shown(each) for key, each in pushes.items()})

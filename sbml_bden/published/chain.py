@@ -28,8 +28,8 @@ def sample_increments(
         places, proposals = random.integers(size, size=MOVES), reach * random.standard_normal(MOVES)
         for place, new, slack in zip(places, proposals, random.standard_exponential(MOVES), strict=True):
             old, increments[place] = increments[place], new
-            proposed = log_likelihood(increments)
-            if proposed + slack > current + 0.5 * precision[place] * (new * new - old * old):
+            proposed = log_likelihood(increments)  # from a start that cannot be simulated, every move is taken
+            if proposed + slack >= current + 0.5 * precision[place] * (new * new - old * old):
                 current = proposed
             else:
                 increments[place] = old

@@ -38,13 +38,12 @@ def classify(
     """`push` (condition, time) is the target's hidden input, and `courses` (state, condition, time) are the states'."""
     cross = correlate(push[None], courses).cross[0]
     best = int(np.abs(cross).argmax())
-    source, sign = names[best], 1 if cross[best] > 0 else -1
+    # The input's own sign, not the correlation's: a steady push from a decaying source would be read backwards.
+    source, sign = names[best], 1 if push[0].sum() > 0 else -1
     if abs(cross[best]) < WEAK:
         words = f"outside input on {target}, which follows no state (cross-correlation at most {abs(cross[best]):.2f})"
-        return Reading("exogenous", 1 if push[0].sum() > 0 else -1, (), words)
+        return Reading("exogenous", sign, (), words)
     verdict: Verdict = "wrong" if edge(trajectory, source, target) == -sign else "missing"
     sign *= -1 if verdict == "wrong" else 1
-    effect = "stimulation" if sign > 0 else "inhibition"
-    return Reading(
-        verdict, sign, (source,), f"{verdict} {effect} of {target} by {source} (cross-correlation {cross[best]:.2f})"
-    )
+    words = f"{verdict} {'stimulation' if sign > 0 else 'inhibition'} of {target} by {source}"
+    return Reading(verdict, sign, (source,), f"{words} (cross-correlation {cross[best]:.2f})")

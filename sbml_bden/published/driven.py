@@ -9,11 +9,12 @@ from ..model.formula import TIME, Call, Formula, divide, minus, plus, times
 from ..repair import bands
 from ..repair.study import Study
 from ..simulation.dynamics import Dynamics, Trajectory
-from ..simulation.equations import FIRST_STATE, RUNNING
+from ..simulation.equations import FIRST_STATE, RUNNING, Equations
 from ..simulation.fluxes import Flux
 from ..simulation.grid import rounded, thinned
 
 MOST_KNOTS = 16
+ORIGIN = "<origin>"  # the time at which a run starts, since the runner's own clock starts at 0
 
 
 def _hats(knots: list[float]) -> list[Formula]:
@@ -21,6 +22,15 @@ def _hats(knots: list[float]) -> list[Formula]:
     rising = [divide(minus(TIME, a), b - a) for a, b in zip(knots, knots[1:], strict=False)]
     sides = zip([1.0, *rising], [*(minus(1.0, each) for each in rising), 1.0], strict=True)
     return [Call("max", (0.0, Call("min", both))) for both in sides]
+
+
+def _shifted(formula: Formula, equations: Equations) -> Formula:
+    """With the time counted from ORIGIN, in the rules that it uses too."""
+    if isinstance(formula, Call):
+        parts = tuple(_shifted(each, equations) for each in formula.args)
+        return plus(TIME, ORIGIN) if formula == TIME else Call(formula.op, parts)
+    definition = equations.definition(formula) if isinstance(formula, str) else None
+    return formula if definition is None or (new := _shifted(definition, equations)) == definition else new
 
 
 class Driven:
@@ -43,10 +53,12 @@ class Driven:
         for place, (state, unit) in enumerate(zip(self.states, self.units.tolist(), strict=True)):
             course = plus(*map(times, self.names[place :: len(self.states)], hats))
             fluxes.append(Flux(((state, 1.0),), times(RUNNING, model.volume(state), unit, course)))
-        self.dynamics = Dynamics(system, fluxes, self.names).on(system.compile(fluxes))
+        fluxes = [Flux(effect, _shifted(rate, system.equations)) for effect, rate in fluxes]
+        self.dynamics = Dynamics(system, fluxes, [ORIGIN, *self.names]).on(system.compile(fluxes))
 
     def simulate(self, levels: np.ndarray) -> Trajectory:
-        return self.dynamics.simulate(np.vstack([self.system.values, levels.reshape(len(levels), -1).T]))
+        origin = np.zeros(len(levels))
+        return self.dynamics.simulate(np.vstack([self.system.values, origin, levels.reshape(len(levels), -1).T]))
 
     def design(self, trajectory: Trajectory) -> np.ndarray:
         """(measurement, level): the predictions' derivatives, in sds."""
@@ -68,7 +80,7 @@ class Stepper:
     def __init__(self, driven: Driven, condition: int) -> None:
         self._driven, self._condition = driven, condition
         system, dynamics = driven.system, driven.dynamics
-        self._values = np.append(system.values[:, condition], np.zeros(len(driven.names)))[:, None]
+        self._values = np.append(system.values[:, condition], np.zeros(1 + len(driven.names)))[:, None]
         before = system.trajectory.states[:, [system.grid.courses[condition].main.start - 1]]
         start = dynamics.start(dynamics.inputs(self._values, np.zeros(1), np.array([condition]), before))[:, 0]
         self._state, self._constants = start[: len(before)], start[len(before) :]
@@ -83,10 +95,12 @@ class Stepper:
         driven, measurements = self._driven, self._driven.study.problem.measurements
         first, last, time = driven.knots[knot - 1], driven.knots[knot], rounded(measurements.time)
         self._rows = np.flatnonzero((measurements.condition == self._condition) & (first < time) & (time <= last))
-        self._times = np.unique([self._origin, *time[self._rows], last]).tolist()
-        self._reads = measurements.observable[self._rows], np.searchsorted(self._times, time[self._rows])
-        phase, states = np.full(len(self._times), self._condition), np.zeros((len(self._state), len(self._times)))
-        self._inputs = driven.dynamics.inputs(self._values, np.array(self._times), phase, states)
+        clock = np.unique([self._origin, *time[self._rows], last])
+        self._end, self._times = last, (clock - self._origin).tolist()
+        self._constants[driven.dynamics.runner.constants.index(ORIGIN)] = self._origin
+        self._reads = measurements.observable[self._rows], np.searchsorted(clock, time[self._rows])
+        phase, states = np.full(len(clock), self._condition), np.zeros((len(self._state), len(clock)))
+        self._inputs = driven.dynamics.inputs(self._values, clock, phase, states)
         return self._rows
 
     def _run(self) -> np.ndarray:
@@ -101,7 +115,8 @@ class Stepper:
         return self._driven.study.residuals(self._prediction)[self._rows]
 
     def advance(self) -> None:
-        """Fix the past at the present levels. A model with events is run from 0 each time, or they would fire again."""
-        end = self._run()[:, -1].copy()
-        if not self._driven.study.problem.model.events:
-            self._state, self._origin = end, self._times[-1]
+        """Fix the past at the present levels."""
+        state, model = self._run()[:, -1].copy(), self._driven.study.problem.model
+        # Events, and rules for compartments, keep the runner's clock: such a model is run from 0 each time.
+        if not model.events and model.rules.keys().isdisjoint(model.compartments):
+            self._state, self._origin = state, self._end

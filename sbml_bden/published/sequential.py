@@ -6,7 +6,6 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import digamma
 
-from ..errors import InputError
 from ..inference.noise import DEGREES
 from ..repair.study import Study
 from ..simulation.runner import SimulationError
@@ -62,13 +61,7 @@ def sample(
         stepper, reach, parts = Stepper(driven, number), _reach(driven, number), []
         for knot in range(1, len(driven.knots)):
             report(f"sampling {condition.name}, time point {knot} of {len(driven.knots) - 1}")
-            try:
-                parts.append(_time_point(stepper, knot, noise, reach, steps, random))
-            except SimulationError as error:
-                raise InputError(
-                    f"The sequential sampler's inputs led the model where it cannot be simulated, before time "
-                    f"{driven.knots[knot]:g} of condition {condition.name} ({error}). Use sampler='joint'."
-                ) from None
+            parts.append(_time_point(stepper, knot, noise, reach, steps, random))
         conditions.append(np.concatenate(parts, axis=1))
     return np.stack(conditions, axis=1)
 
