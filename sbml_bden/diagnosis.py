@@ -67,7 +67,13 @@ def diagnose(
     if not isinstance(candidates, Mapping | None):
         candidates = [candidates] if isinstance(candidates, str) else list(candidates)
     library = choose(problem.model, candidates, forbid, extra, protect, None if network is None else network.scores)
-    settings = {"seed": seed, "sampler": sampler, "candidates": candidates, "forbid": forbid, "extra": extra}
+    settings: dict[str, Any] = {
+        "seed": seed,
+        "sampler": sampler,
+        "candidates": candidates,
+        "forbid": forbid,
+        "extra": extra,
+    }
     settings |= {"protect": protect, "max_edits": max_edits, "network": network is not None, "noise": noise}
     bar = tqdm(desc="simulating", disable=not progress, delay=1, leave=False, bar_format="{desc}{elapsed}")
 

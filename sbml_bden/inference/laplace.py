@@ -8,9 +8,9 @@ from scipy.linalg import lapack
 
 from .noise import Noise, NoiseFit
 
-CONSTANTS_ARE_EXACT = 0.6  # the prior probability that a model's constants need no refit
+CONSTANTS_ARE_EXACT = 0.5  # the prior probability that a model's constants need no refit
 CONSTANTS = 0  # their group
-ROUGHNESS, ROUGHNESS_WIDTH = 0.12, 0.6  # otherwise their relative error is log-normal about this
+ROUGHNESS, ROUGHNESS_WIDTH = 0.11, 0.35  # otherwise their relative error is log-normal about this
 ROUGHEST = 0.4
 INPUT_WIDTH = 2.0  # the same for the size of a hidden input's increments, about its natural size
 

@@ -98,7 +98,7 @@ class Noise:
         suspect = np.partition(squares, place)[place]
         known = self.groups < 0
         scales, weights, outliers = np.ones(count), np.empty(count), np.empty(count, bool)
-        score, factor = _widen(squares, suspect, self.groups, known.any(), spent, scales, weights, outliers)
+        score, factor = _widen(squares, suspect, self.groups, bool(known.any()), spent, scales, weights, outliers)
         wide = NoiseFit(score, factor, weights, scales, outliers)
         if not known.all() or factor > 8:
             return wide

@@ -25,7 +25,8 @@ def _mixture(
 ) -> tuple[list[bands.Component], list[Sampled]]:
     """The likeliest accounts with their draws. The best hidden input of free shape is sampled even if it lost."""
     heavy = [each for each in found[:MOST_COMPONENTS] if each is found[0] or each.probability > LIGHTEST_COMPONENT]
-    total, mixture, sampled = sum(each.probability for each in heavy), [], []
+    total, mixture = sum(each.probability for each in heavy), []
+    sampled: list[Sampled] = []
     for account in heavy:
         if account.fit.hypothesis.is_free and len(sampled) < 2:
             sampled.append(sample_inputs(account.fit, account.probability > 0.2, random))

@@ -7,7 +7,7 @@ import numpy as np
 from ..inference.laplace import ROUGHNESS, Prior
 from ..simulation.dynamics import Dynamics, Linearisation
 from .hypothesis import Hypothesis
-from .study import Study
+from .study import Study, Unknown
 
 MOST_INPUTS = 3
 
@@ -74,4 +74,4 @@ class Layout:
         return self.by_parameters(by_values, values, condition).clip(-1e30, 1e30)
 
 
-_NONE = ("", 0.0, 0.0, False, -1, False, 0.0, 0.0)  # gives the arrays their types where nothing is free
+_NONE = Unknown("", 0.0, 0.0)  # gives the arrays their types where nothing is free

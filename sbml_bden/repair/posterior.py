@@ -14,6 +14,7 @@ from .refit import Fit
 
 REPORTED_MARGIN = 10.0
 FEWEST, MOST = 8, 60
+CLEARLY_OFF = 0.65  # in a constant's logarithm
 VISIBLE = 4.0  # sds by which a fault must move the predictions, taken together, to be one that these data show
 
 
@@ -40,6 +41,17 @@ def _effect(fit: Fit, edit: Edit) -> float:
     return float(np.nan_to_num(np.linalg.norm((misfit - fit.misfit) / fit.noise.scales), nan=np.inf))
 
 
+def _distinctness(fit: Fit) -> float:
+    """Log odds against calling a value wrong that is only a little off: that is what rough constants stand for."""
+    ratios = [
+        fit.values[unknown.name][0] / unknown.centre
+        for edit in fit.hypothesis.edits
+        for unknown in edit.unknowns
+        if edit.kind == "parameter"
+    ]
+    return float(np.log(1.3 - 1.27 * np.exp(-((np.log(ratios) / CLEARLY_OFF) ** 4))).sum())
+
+
 def accounts(ranked: list[Fit]) -> list[Account]:
     """Most probable first."""
     fits = [
@@ -49,7 +61,9 @@ def accounts(ranked: list[Fit]) -> list[Account]:
     ]
     fits += [fit for fit in ranked if not fit.hypothesis.edits and fit not in fits]
     effects = [np.array([_effect(fit, edit) for edit in fit.hypothesis.edits]) for fit in fits]
-    scores = [fit.score + log_ndtr(each - VISIBLE).sum() for fit, each in zip(fits, effects, strict=True)]
+    scores = [
+        fit.score + _distinctness(fit) + log_ndtr(each - VISIBLE).sum() for fit, each in zip(fits, effects, strict=True)
+    ]
     found = []
     for fit, each, probability in zip(fits, effects, softmax(scores), strict=True):
         edits = [fit.hypothesis.edits[place] for place in np.argsort(-each, kind="stable")]

@@ -60,5 +60,5 @@ def targets(fit: Fit, edit: Edit) -> dict[str, int]:
     signs = np.where(np.where(np.abs(first) > 1e-9 * np.abs(overall), first, overall) >= 0, 1, -1)
     signs *= -1 if edit.verdict == "wrong" else 1
     model = fit.hypothesis.model
-    changed = zip(system.equations.states, signs, push.any(axis=1), strict=True)
+    changed = zip(system.equations.states, signs, np.count_nonzero(push, axis=1), strict=True)
     return {name: int(sign) for name, sign, is_changed in changed if is_changed and name in model.states}

@@ -1,7 +1,7 @@
 """The search: screen along the best course known, refit the best candidates, and look again from the winner."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from .screen import Screen
 from .shortlist import shortlist
 from .study import Study
 
-MOST_LOOKS = 8
+MOST_LOOKS = 10
 SECOND_CHANCES = 6  # of each screen's best candidates, if shooting from their start fails
 
 Entrant = tuple[Fit, Course | None]  # with the course that it may try again from
@@ -63,10 +63,14 @@ class Search:
             looked.append((fit.hypothesis.key, fit.score))
             self._refit([entrant for look in looks for entrant in look(fit)])
 
-    def _leaders(self) -> Iterator[tuple[Fit, list[Callable[[Fit], Iterator[Entrant]]]]]:
+    def _leaders(self) -> Iterator[tuple[Fit, Sequence[Callable[[Fit], Iterator[Entrant]]]]]:
         """The fits to look from, and how."""
         best, *others = self.ranked
         yield best, [self._additions, self._replacements]
+        if len(best.hypothesis.edits) > 1:  # the best first edit need not be one of the best two
+            singles = [fit for fit in others if len(fit.hypothesis.edits) == 1]
+            for is_free in (True, False):
+                yield from [(fit, [self._additions]) for fit in singles if fit.hypothesis.is_free == is_free][:1]
         if best.hypothesis.is_free:  # it may lead only because the best named edit still lacks a detail
             named = [fit for fit in others if fit.hypothesis.edits and not fit.hypothesis.is_free]
             yield from ((fit, [self._additions]) for fit in named[:1])

@@ -15,7 +15,8 @@ from ..simulation.residuals import Residuals
 from ..simulation.system import System
 
 GUESSED_NOISE = 0.05  # of an observable's mean; only where the estimate of an sd starts
-INITIAL_VALUE_SHARE = 0.5  # initial values are set by the experimenter, so they are surer than rate constants
+MOST_INFLATION = 6.0
+INITIAL_VALUE_SHARE = 0.25  # initial values are set by the experimenter, so they are surer than rate constants
 UNKNOWN_SCALE_SD = 3.0
 
 
@@ -76,18 +77,18 @@ def _constants(problem: Problem) -> list[Unknown]:
         if known.sd == 0 or not np.isfinite(value) or all(name in each for each in phases if each is not None):
             continue
         is_state = name in model.states
-        bounds = {"lower": min(known.lower, value), "upper": max(known.upper, value)}
+        bounded = Unknown(name, value, 0.0, lower=min(known.lower, value), upper=max(known.upper, value))
         if known.sd is not None:
-            constants.append(Unknown(name, value, known.sd, known.additive, **bounds))
+            constants.append(bounded._replace(sd=known.sd, additive=known.additive))
         elif name in scales:
-            constants.append(Unknown(name, value, UNKNOWN_SCALE_SD, **bounds))
+            constants.append(bounded._replace(sd=UNKNOWN_SCALE_SD))
         elif name in offsets:
             size = float(np.abs(measurements.value[names == offsets[name]]).max())
-            constants.append(Unknown(name, value, size, additive=True, **bounds))
+            constants.append(bounded._replace(sd=size, additive=True))
         elif is_state and value == 0:
             constants.append(Unknown(name, 0.0, 0.0, additive=True))
         elif value != 0 and name not in model.compartments:
-            constants.append(Unknown(name, value, INITIAL_VALUE_SHARE if is_state else 1.0, group=CONSTANTS, **bounds))
+            constants.append(bounded._replace(sd=INITIAL_VALUE_SHARE if is_state else 1.0, group=CONSTANTS))
     return constants
 
 
@@ -97,12 +98,18 @@ def _noise(problem: Problem, residuals: Residuals) -> tuple[np.ndarray, Noise]:
     names = np.array([each.name for each in problem.observables])[problem.measurements.observable]
     is_linear = np.array([each.scale == "lin" for each in problem.observables])[problem.measurements.observable]
     size = np.abs(problem.measurements.value)
+    scales = [scale for scale, _ in problem.unknown_scales.values()]
+    own_scales = {name for name, (scale, _) in problem.unknown_scales.items() if scales.count(scale) == 1}
+    largest = max((size[names == name].mean() for name in set(names) - own_scales), default=0.0)
     for name in dict.fromkeys(names[np.isnan(sd)]):
         rows = names == name
         blank = rows & np.isnan(sd)
         if (rows & ~blank).any():
             sd[blank] = np.median(sd[rows & ~blank])
         else:
-            sd[rows] = GUESSED_NOISE * np.where(is_linear[rows], size[rows].mean() or size.mean() or 1.0, 2.0)
+            level = size[rows].mean() or size.mean() or 1.0
+            # Measured on one scale, a small amount is known less well, relatively, than a large one.
+            level *= 1.0 if name in own_scales else np.clip(np.sqrt(largest / level), 1.0, MOST_INFLATION)
+            sd[rows] = GUESSED_NOISE * np.where(is_linear[rows], level, 2.0)
             groups[rows] = groups.max() + 1
     return sd, Noise(groups)

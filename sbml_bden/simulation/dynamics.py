@@ -154,7 +154,7 @@ class Linearisation:
     reads: np.ndarray
     slopes: np.ndarray
 
-    def _sweep(self, course: Course) -> tuple[np.ndarray, ...]:
+    def _sweep(self, course: Course) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         values = np.ascontiguousarray(self.values[:, course.nodes])
         return course.lengths, course.jumps, self.entries, values, self.trajectory.dynamics.system.order
 

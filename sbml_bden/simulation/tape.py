@@ -84,7 +84,9 @@ class Tape:
             return reduce(lambda rest, test: self.apply("select", test, ONE, rest), nodes, ZERO)
         if op == "piecewise":
             pieces = list(zip(nodes[1::2], nodes[::2], strict=False))
-            return reduce(lambda rest, piece: self.apply("select", *piece, rest), reversed(pieces), nodes[-1])
+            return reduce(
+                lambda rest, piece: self.apply("select", piece[0], piece[1], rest), reversed(pieces), nodes[-1]
+            )
         return time
 
     def gradient(self, node: int) -> dict[int, int]:

@@ -20,7 +20,7 @@ def reversible_reactions(scene: Scene) -> Iterator[Proposals]:
     """A <-> B, 2 A <-> B and A + B <-> C. Near equilibrium, neither half alone looks like the net flux."""
     size, n, numbers = len(scene.suspects), scene.count, scene.suspects.tolist()
     singles, pairs = [(a,) for a in range(size)], list(combinations(range(size), 2))
-    forms = [
+    forms: list[tuple[float, float, list[tuple[tuple[int, ...], int]]]] = [
         (0.45, n * (n - 1) / 2, [((a,), b) for a, b in pairs]),
         (0.1, n * (n - 1), [((a, a), b) for a in range(size) for b in range(size) if a != b]),
         (0.45, n * (n - 1) * (n - 2) / 2, [(pair, c) for pair in pairs for c in range(size) if c not in pair]),

@@ -105,11 +105,11 @@ def shaped_inputs(scene: Scene) -> Iterator[Proposals]:
         unknowns = (
             Unknown(size, centres[number] / unit, AMPLITUDE_SD),
             Unknown(when, 0.45 * horizon, 0.27 * horizon, additive=True),
-            Unknown(spread, 0.1 * horizon, 0.6),
+            Unknown(spread, 0.1 * horizon, 0.5),
         )
         phase = divide(minus(TIME, when), spread)
-        course = Call("exp", (times(-0.5, power(phase, 2.0)),))
-        course = course if shape == "pulse" else times(0.5, plus(1.0, Call("tanh", (phase,))))
+        bell = Call("exp", (times(-0.5, power(phase, 2.0)),))
+        course = bell if shape == "pulse" else times(0.5, plus(1.0, Call("tanh", (phase,))))
         return Edit(
             "outside_input",
             "exogenous",

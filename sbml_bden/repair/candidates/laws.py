@@ -26,10 +26,12 @@ class Law(NamedTuple):
 
     factors: tuple[int, ...] = ()
     saturations: tuple[Saturation, ...] = ()
+    # For screening only: a reactant that nobody measured would be run down by the new reaction, at this mean life.
+    life: float = 0.0  # of the time course
 
     def renumbered(self, numbers: Sequence[int]) -> "Law":
         saturations = tuple(Saturation(numbers[driver], half, hill) for driver, half, hill in self.saturations)
-        return Law(tuple(sorted(numbers[each] for each in self.factors)), saturations)
+        return Law(tuple(sorted(numbers[each] for each in self.factors)), saturations, self.life)
 
 
 class Term(NamedTuple):
@@ -52,6 +54,9 @@ def courses(scene: Scene, laws: Sequence[Law]) -> np.ndarray:
                 ratio = np.abs(levels[each.driver]) / (each.half * scene.typical[each.driver])
                 shapes[each] = 1 - 1 / (1 + ratio**each.hill)
             result[row] *= shapes[each]
+    for life in {law.life for law in laws} - {0.0}:
+        rows = [law.life == life for law in laws]
+        result[rows] = (result[rows] - scene.delayed(result[rows], life * (scene.system.horizon or np.inf))).clip(0)
     return result
 
 
@@ -100,6 +105,7 @@ def reaction_edit(
     def words(edited: Model, values: Mapping[str, float]) -> str:
         final = edited.reactions.get(name)
         whole = final is not None and not {*reactants, *products} & {*edited.rate_rules}
+        whole = whole and not edited.species.keys() & scene.system.equations.aliases
         left, right = (final.reactants, final.products) if final and whole else (reactants, products)
         return (
             f"missing reaction {equation(left, right)} at rate {shown(edited, final.rate if final else rate, values)}"

@@ -17,23 +17,23 @@ from .scene import Proposals, Scene
 
 # Each kind's prior share of all faults.
 KINDS = {
-    "reaction": 0.16,
-    "interaction": 0.12,
-    "regulation": 0.12,
-    "reverse": 0.02,
-    "missing_term": 0.015,
-    "intermediate": 0.01,
+    "reaction": 0.14,
+    "interaction": 0.15,
+    "regulation": 0.15,
+    "reverse": 0.01,
+    "missing_term": 0.008,
+    "intermediate": 0.005,
     "held_species": 0.03,
     "removal": 0.17,
     "wrong_term": 0.09,
-    "order": 0.01,
-    "stoichiometry": 0.015,
-    "product": 0.01,
-    "substrate": 0.01,
+    "order": 0.004,
+    "stoichiometry": 0.005,
+    "product": 0.004,
+    "substrate": 0.004,
     "parameter": 0.11,
-    "initial_value": 0.015,
-    "outside_input": 0.065,
-    "hidden_input": 0.03,
+    "initial_value": 0.01,
+    "outside_input": 0.09,
+    "hidden_input": 0.02,
 }
 USER_SHARE = 0.3
 LINK_ODDS = 10.0  # for the strongest link of a gene network

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import combinations, product
+from itertools import combinations, permutations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +43,8 @@ def _table(size: int, forms: Sequence[tuple[float, float, bool, Sequence[tuple[L
 def _consuming(a: int, size: int, n: int, drivers: int) -> Table:
     """With suspect `a` as a reactant. Drivers are numbered with the `size` suspects first; the model has n states."""
     others, helpers = [b for b in range(size) if b != a], [e for e in range(drivers) if e != a]
-    first, second, lose, lose_two = Law((a,)), Law((a, a)), (a, -1.0), (a, -2.0)
+    firsts = [Law((a,), life=life) for life in (0.0, 0.3, 0.06)]
+    second, lose, lose_two = Law((a, a)), (a, -1.0), (a, -2.0)
     saturating = [Law((), (Saturation(a, half),)) for half in (0.2, 1.5)]
     enzymes = [Law((e,), (Saturation(a, 0.5),)) for e in helpers]
     two, three, pairs = n * (n - 1), n * (n - 1) * (n - 2) / 2, list(combinations(others, 2))
@@ -51,13 +52,14 @@ def _consuming(a: int, size: int, n: int, drivers: int) -> Table:
     return _table(
         size,
         [
-            (0.22, n, False, [(first, [lose])]),
-            (0.24, two, False, [(first, [lose, (b, 1)]) for b in others]),
-            (0.03, two, False, [(first, [lose, (b, 2)]) for b in others]),
-            (0.06, three, False, [(first, [lose, (b, 1), (c, 1)]) for b, c in pairs]),
+            (0.22, n, False, [(firsts[0], [lose])]),
+            (0.24, two, False, [(first, [lose, (b, 1)]) for first in firsts for b in others]),
+            (0.03, two, False, [(first, [lose, (b, 2)]) for first in firsts for b in others]),
+            (0.06, three, False, [(first, [lose, (b, 1), (c, 1)]) for first in firsts for b, c in pairs]),
             (0.005, n, False, [(second, [lose_two])]),
             (0.04, two, False, [(second, [lose_two, (b, 1)]) for b in others]),
             (0.01, three, False, [(second, [lose_two, (b, 1), (c, 1)]) for b, c in pairs]),
+            (0.005, 2 * three, False, [(second, [lose_two, (b, 1), (c, 2)]) for b, c in permutations(others, 2)]),
             (0.005, two / 2, False, [(law, effect) for _, law, effect in partners]),
             (0.06, three, False, [(law, [*lost, (c, 1)]) for e, law, lost in partners for c in others if c != e]),
             (0.03, n, False, [(law, [lose]) for law in saturating]),

@@ -13,7 +13,8 @@ from .rewrite import rewrite
 from .scene import AMPLITUDE_SD, Process, Proposals, Scene
 from .surgery import parts
 
-STRENGTH_SD = 1.3  # of the logarithm of a regulator's strength times its typical level
+STRENGTH, STRENGTH_SD = 1.5, 1.0  # of a regulator at its typical level: log-normal
+SELF_REGULATION = 0.4  # the prior odds, against any other regulator
 STRENGTHS = np.array([0.3, 1.2, 5.0])
 
 
@@ -28,7 +29,8 @@ def regulators(scene: Scene) -> Iterator[Proposals]:
     match = joined([scene.screen.match(scene.screen.columns(kernels, shapes * rate)) for _, rate, kernels in processes])
     power, overlap = (each.reshape(2, len(processes), -1, drivers) for each in match)
     count = len(STRENGTHS)
-    prior = -np.log(len(scene.all_processes) * drivers)
+    is_own = np.array([[name in process.states for name in scene.drivers] for process, _, _ in processes])
+    prior = np.log(np.where(is_own, SELF_REGULATION, 1.0) / (len(scene.all_processes) * drivers))[:, None]
 
     def edit(role: str, number: int, amplitude: float) -> Edit:
         place, level, driver = np.unravel_index(number, (len(processes), 1 if role == "activator" else count, drivers))
@@ -38,25 +40,25 @@ def regulators(scene: Scene) -> Iterator[Proposals]:
         top = times(process.rate, {"activator": plus(1.0, effect), "inhibitor": 1.0}.get(role, effect))
         rate = top if role == "activator" else divide(top, plus(1.0, effect))
         typical = scene.typical[driver]
-        unknown, start = Unknown(constant, 1 / typical, STRENGTH_SD), {constant: strength / typical}
+        unknown, start = Unknown(constant, STRENGTH / typical, STRENGTH_SD), {constant: strength / typical}
         words = f"missing {role} {name} of"
         return rewrite(
             "regulation", "missing", process, (role, name), rate, words, scene.sources(name), [unknown], start
         )
 
     for role, share, levels in (
-        ("activator", 0.42, slice(0, 1)),
-        ("inhibitor", 0.46, slice(1, 1 + count)),
-        ("essential activator", 0.12, slice(1 + count, None)),
+        ("activator", 0.5, slice(0, 1)),
+        ("inhibitor", 0.5, slice(1, 1 + count)),
+        ("essential activator", 0.05, slice(1 + count, None)),
     ):
         part = type(match)(power[:, :, levels].reshape(2, -1), overlap[:, :, levels].reshape(2, -1))
-        priors = np.full(part.power.shape[1], prior + np.log(share))
+        priors = np.broadcast_to(prior + np.log(share), power[0, :, levels].shape).ravel()
 
         def build(number: int, amplitude: float, role: str = role) -> Edit:
             return edit(role, number, amplitude)
 
         if role == "activator":
-            yield scene.any_size("regulation", part, np.ones(len(priors)), priors, build)
+            yield scene.any_size("regulation", part, np.full(len(priors), STRENGTH), priors, build)
         else:
             yield scene.about_one("regulation", part, priors, build, sd=0.4)
 
@@ -81,7 +83,10 @@ def reverse_steps(scene: Scene) -> Iterator[Proposals]:
 
     def build(number: int, k: float) -> Edit:
         (process, law, _), constant = found[number], scene.model.new_id("k_reverse")
-        rate, unknown = minus(process.rate, times(constant, law)), Unknown(constant, centres[number], AMPLITUDE_SD)
+        rate, unknown = (
+            minus(process.rate, times(constant, law)),
+            Unknown(constant, centres[number], 1.3 * AMPLITUDE_SD),
+        )
         words = "missing reverse step of"
         return rewrite("reverse", "missing", process, (), rate, words, scene.sources(law), [unknown], {constant: k})
 

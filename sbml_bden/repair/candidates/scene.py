@@ -18,7 +18,7 @@ from ..screen import Match, Screen
 from .surgery import simplified
 
 MOST_SUSPECTS = 13
-AMPLITUDE_SD = 2.2  # of a new rate's logarithm, about its natural size
+AMPLITUDE_SD = 1.5  # of a new rate's logarithm, about its natural size
 
 
 @dataclass(frozen=True)
@@ -95,6 +95,17 @@ class Scene:
     def mean(self, courses: np.ndarray) -> np.ndarray:
         """The mean size over time and conditions."""
         return np.abs(courses) @ self.grid.duration
+
+    def delayed(self, rates: np.ndarray, delay: float) -> np.ndarray:
+        """Rates (rate, node) as they leave an intermediate with this mean life."""
+        steps = np.diff(self.grid.time[: self.grid.size], prepend=0.0)
+        kept = np.exp(-steps.clip(0) / delay)
+        mean_kept = np.where(steps > 0, (1 - kept) * delay / np.where(steps > 0, steps, 1.0), 1.0)
+        inflow = (1 - mean_kept) * rates + (mean_kept - kept) * np.roll(rates, 1, axis=1)
+        kept[[course.nodes.start for course in self.grid.courses]] = 0.0
+        for node in range(1, self.grid.size):
+            inflow[:, node] += kept[node] * inflow[:, node - 1]
+        return inflow
 
     def sources(self, *formulas: Formula) -> tuple[str, ...]:
         return tuple(name for name in self.model.depends_on(plus(*formulas)) if name in self.model.states)

@@ -8,6 +8,7 @@ import numpy as np
 from ...model.edits import equation
 from ...model.formula import Formula, substitute, symbols, times
 from ...model.model import Model, Reaction, Species
+from ...model.rewriting import may_be_negative
 from ...simulation.equations import SPARE
 from ..hypothesis import Edit
 from ..screen import Match, joined
@@ -64,6 +65,8 @@ def wrong_stoichiometries(scene: Scene) -> Iterator[Proposals]:
     }
     for row, (process, _, _) in enumerate(processes):
         reaction = scene.model.reactions[process.name]
+        if process.name in scene.added and may_be_negative(reaction.rate, scene.model):
+            continue  # its backward term would no longer match its products
         left, right = (
             {s: n for s, n in side.items() if s in species and isinstance(n, float) and n >= 1}
             for side in (reaction.reactants, reaction.products)
@@ -138,18 +141,6 @@ def wrong_substrates(scene: Scene) -> Iterator[Proposals]:
     yield scene.about_one("substrate", joined(matches), priors, build)
 
 
-def _delayed(scene: Scene, rates: np.ndarray, delay: float) -> np.ndarray:
-    """Rates (rate, node) as they leave an intermediate with this mean life."""
-    steps = np.diff(scene.grid.time[: scene.grid.size], prepend=0.0)
-    kept = np.exp(-steps.clip(0) / delay)
-    mean_kept = np.where(steps > 0, (1 - kept) * delay / np.where(steps > 0, steps, 1.0), 1.0)
-    inflow = (1 - mean_kept) * rates + (mean_kept - kept) * np.roll(rates, 1, axis=1)
-    kept[[course.nodes.start for course in scene.grid.courses]] = 0.0
-    for node in range(1, scene.grid.size):
-        inflow[:, node] += kept[node] * inflow[:, node - 1]
-    return inflow
-
-
 def _through(name: str, intermediate: str, step: str, constant: str) -> Callable[[Model], Model]:
     def change(model: Model) -> Model:
         old = model.reactions[name]
@@ -172,7 +163,7 @@ def intermediates(scene: Scene) -> Iterator[Proposals]:
     if not processes or intermediate in scene.model.species or not scene.system.horizon:
         return
     rates, delays = np.array([rate for _, rate, _ in processes]), DELAYS * scene.system.horizon
-    lags = np.stack([_delayed(scene, rates, delay) - rates for delay in delays], axis=1)
+    lags = np.stack([scene.delayed(rates, delay) - rates for delay in delays], axis=1)
     matches = [
         scene.screen.match_rates(each[0].direction.clip(0), lag) for each, lag in zip(processes, lags, strict=True)
     ]
