@@ -7,7 +7,7 @@ import numpy as np
 
 from tidytable import Sheet, TableError, key
 
-from ..model.formula import TIME, Call, Formula, interpolation, times
+from ..model.formula import Call, Formula, interpolation, times
 from ..model.model import Model
 from . import columns
 from .conditions import match
@@ -97,18 +97,9 @@ def _course(time: np.ndarray, values: np.ndarray, *, average: bool) -> "Formula 
     """Two rows in a row with one time, after the start, make a step. Other repeats must be marked as replicates."""
     knots, index, counts = np.unique(time, return_inverse=True, return_counts=True)
     if average or len(set(zip(time, values, strict=True))) == len(knots):
-        return _lines(knots.tolist(), (np.bincount(index, values) / counts).tolist())
+        return interpolation(knots.tolist(), (np.bincount(index, values) / counts).tolist())
     is_steps = (np.diff(time) >= 0).all() and counts.max() == 2 and (counts.min() == 1 or len(knots) == 1)
-    return _lines(time.tolist(), values.tolist()) if is_steps else None
-
-
-def _lines(time: list[float], values: list[float]) -> Formula:
-    """Long courses are halved again and again: roadrunner takes minutes to compile one flat list of pieces."""
-    if len(time) <= 32:
-        return interpolation(time, values)
-    half = len(time) // 2
-    early, late = _lines(time[: half + 1], values[: half + 1]), _lines(time[half:], values[half:])
-    return Call("piecewise", (early, Call("lt", (TIME, time[half])), late))
+    return interpolation(time.tolist(), values.tolist()) if is_steps else None
 
 
 def _unfit(name: str, model: Model) -> str:

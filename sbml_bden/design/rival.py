@@ -35,7 +35,7 @@ class Rival:
         if "hidden_input" in explanation.kinds:
             problem, waves = _with_pliable_inputs(problem, findings.problem)
             sds |= dict.fromkeys(waves, 1.0)
-        system = System(_with_everything(problem, menu), list(sds))
+        system = System(_with_everything(problem, menu), list(sds), checked=False)
         trajectory, count, spread = system.trajectory, len(problem.measurements), np.array(list(sds.values()))
         slopes = trajectory.linearised().sensitivities() * spread
         logged = np.array([each.scale != "lin" for each in problem.observables])[problem.measurements.observable]
@@ -48,7 +48,7 @@ class Rival:
         self.levels = trajectory.evaluate(menu.levers)[:, system.grid.courses[0].main]
         self.work = system.grid.size / len(means) * len(trajectory.states) * (len(trajectory.states) + len(sds))
         self._system = System(
-            _with_dials(problem, menu), [*sds, *map(_dial, menu.levers)], runner=system.nominal.runner
+            _with_dials(problem, menu), [*sds, *map(_dial, menu.levers)], runner=system.nominal.runner, checked=False
         )
 
     def forecast(self, changes: Mapping[str, float]) -> Forecast:

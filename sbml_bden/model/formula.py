@@ -62,6 +62,10 @@ def terms(formula: Formula) -> list[Formula]:
 
 def interpolation(knots: Sequence[float], values: Sequence[float]) -> Formula:
     """Straight lines between the points, level before the first and after the last."""
+    if len(knots) > 32:  # halved again and again: roadrunner takes minutes to compile one flat list of pieces
+        half = len(knots) // 2
+        early, late = interpolation(knots[: half + 1], values[: half + 1]), interpolation(knots[half:], values[half:])
+        return Call("piecewise", (early, Call("lt", (TIME, float(knots[half]))), late))
     pieces: list[Formula] = [float(values[0]), Call("lt", (TIME, float(knots[0])))]
     for start, end, first, last in zip(knots, knots[1:], values, values[1:], strict=False):
         if end > start:

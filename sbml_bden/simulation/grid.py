@@ -22,6 +22,15 @@ class Run:
     jumps: np.ndarray  # (step,) -1, 0 for the start, or 1 + the event's number
     times: np.ndarray  # (node,)
 
+    def halved(self, steps: np.ndarray) -> "Run":
+        """With two steps for each of these, which is (step,) and true for no jump."""
+        lengths, jumps = (self.lengths / (1 + steps)).repeat(1 + steps), self.jumps.repeat(1 + steps)
+        times = self.times.reshape(-1, 2).repeat(1 + steps, axis=0)
+        second = (np.cumsum(1 + steps) - 1)[steps]
+        times[second - 1, 1] -= lengths[second]
+        times[:, 0] = np.where(jumps < 0, times[:, 1] - 2 * lengths / 3, times[:, 0])
+        return Run(self.phase, lengths, jumps, times.ravel())
+
 
 def rounded(times: np.ndarray) -> np.ndarray:
     """CVODE refuses to go on from a switch at time 0.3 to an output at 0.30000000000000004."""
@@ -57,7 +66,7 @@ def lay_out(
     """
     end = times[-1]
     instant = INSTANT * (finite or end)
-    firings = sorted({(time, 1 + event) for event, row in enumerate(fired) for time in row[row > instant]})
+    firings = sorted({(time, 1 + event) for event, row in enumerate(fired) for time in row[row >= 0]})
     firings = firings if len(firings) <= MOST_JUMPS else []
     moved = np.minimum(np.abs(np.diff(course)).max(axis=0), 1.0) * STEPS_PER_SWING
     growth = np.diff(np.log(np.abs(course) + 1e-6)).max(axis=0) - 3 * np.diff(np.log(times + instant))
@@ -69,12 +78,17 @@ def lay_out(
     first = finite / EVEN_STEPS if finite else 0.0
     waiting = end / 4.0 ** np.arange(16)
     fixed = np.array([0.0, first / 16, first / 4, *wanted, *waiting[waiting > finite], end])
+    # An event at the start shows in the states at time 0 if its trigger held then, and else only just after.
+    at_start = sorted((4 * instant * (fired[jump - 1, 0] < 0), jump) for time, jump in firings if time <= 3 * instant)
+    del firings[: len(at_start)]
     for time, _ in firings:
         fixed = np.append(fixed[np.abs(fixed - time) > 3 * instant], [time - instant, min(time + first / 4, end)])
     fixed = np.unique(fixed[(fixed >= 0) & (fixed <= end)])
     fixed = fixed[np.append(True, np.diff(fixed) > 1e-6 * fixed[1:])] if not firings else fixed
     marks = np.interp(fixed, times, effort)
-    lengths, jumps, nodes = [0.0], [0], [0.0, 0.0]
+    lengths, jumps, nodes = [0.0] * (1 + len(at_start)), [0, *(jump for _, jump in at_start)], [0.0, 0.0]
+    for time, _ in at_start:
+        nodes += [nodes[-1], time]
     for edge, low, high in zip(fixed[1:], marks, marks[1:], strict=False):
         inner = np.interp(np.linspace(low, high, int(high - low + 0.7) + 1)[1:-1], effort, times)
         for time in (*inner, edge):
@@ -149,6 +163,14 @@ class Grid:
         duration = np.outer(self.lengths, [0.75, 0.25]).ravel() * self.running
         self.duration = duration / np.bincount(self.condition[: self.size], duration)[self.condition[: self.size]]
         self.duration /= len(runs)
+
+    def halved(self, steps: np.ndarray) -> "Grid":
+        """With two steps for each of these (step,), but for jumps and pre-equilibration."""
+        steps, chains = steps & (self.jumps < 0), []
+        for course in self.courses:
+            *before, main = course.runs
+            chains.append([*before, main.halved(steps[course.main.start // 2 : course.main.stop // 2])])
+        return Grid(chains, self.condition[self.sample_of], self.time[self.sample_of])
 
     def with_samples(self, nodes: np.ndarray) -> np.ndarray:
         """All columns (row, column) from the nodes' alone, by straight lines between the steps' ends."""

@@ -3,10 +3,11 @@
 import math
 import os
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
-from ..model.formula import Call, Formula, divide, substitute, symbols, times
+from ..model.formula import TIME, Call, Formula, divide, substitute, symbols, times
 from .equations import Equations
 from .fluxes import Flux, model_fluxes
 
@@ -22,6 +23,17 @@ _TIME = '<csymbol encoding="text" definitionURL="http://www.sbml.org/sbml/symbol
 
 class SimulationError(RuntimeError):
     """The integrator gave up, or the states are not finite."""
+
+
+def _triggers(trigger: Formula) -> list[Formula]:
+    """An integrator steps over `time == T`, so each such instant becomes a trigger that stays true from then on."""
+    if isinstance(trigger, Call) and trigger.op == "eq" and TIME in trigger.args:
+        return [Call("geq" if trigger.args[0] == TIME else "leq", trigger.args)]
+    if isinstance(trigger, Call) and trigger.op == "or":
+        parts = [_triggers(each) for each in trigger.args]
+        if all(part != [each] for part, each in zip(parts, trigger.args, strict=True)):
+            return [each for part in parts for each in part]
+    return [trigger]
 
 
 class _Document:
@@ -89,7 +101,8 @@ class _Document:
                 if count * sign > 0
             )
             sides += f"<{tag}>{references}</{tag}>" if references else ""
-        law = f"<apply><times/><ci>on{number}</ci>{self._part(self._written_out(flux.rate) if trial else flux.rate)}</apply>"
+        rate = self._part(self._written_out(flux.rate) if trial else flux.rate)
+        law = f"<apply><times/><ci>on{number}</ci>{rate}</apply>"
         if trial:  # it may have no value while idle, and 0 times that would spoil every variant
             law = f"<piecewise><piece>{law}<ci>on{number}</ci></piece><otherwise><cn>0</cn></otherwise></piecewise>"
         law = _MATH.format(law)
@@ -106,20 +119,27 @@ class _Document:
                 for name, formula in targets.items()
             )
             extras = (("priority", event.priority), ("delay", event.delay))
-            yield (
-                f'<event useValuesFromTriggerTime="{event.values_from_trigger:d}">'
-                f'<trigger initialValue="{event.initially_true:d}" persistent="{event.persistent:d}">'
-                f"{self.math(event.trigger)}</trigger>"
-                + "".join(f"<{tag}>{self.math(formula)}</{tag}>" for tag, formula in extras if formula is not None)
-                + f"<listOfEventAssignments>{''.join(assignments)}</listOfEventAssignments></event>"
-            )
+            rest = "".join(f"<{tag}>{self.math(formula)}</{tag}>" for tag, formula in extras if formula is not None)
+            rest += f"<listOfEventAssignments>{''.join(assignments)}</listOfEventAssignments>"
+            triggers = [self._part(each) for each in _triggers(event.trigger)]
+            if not event.initially_true:
+                # Roadrunner would fire it on reset, before the run's values are set, so it fires just after time 0.
+                holds = f"<apply><neq/>{self._constant(event.trigger)}<cn>0</cn></apply>"
+                triggers.append(f"<apply><and/>{holds}{self._part(Call('gt', (TIME, 0.0)))}</apply>")
+            for trigger in triggers:
+                yield (
+                    f'<event useValuesFromTriggerTime="{event.values_from_trigger:d}">'
+                    f'<trigger initialValue="true" persistent="{event.persistent:d}">{_MATH.format(trigger)}</trigger>'
+                    f"{rest}</event>"
+                )
 
     def text(self, fluxes: Sequence[Flux]) -> str:
         own = set(model_fluxes(self.equations.model))
         reactions = [self._reaction(number, flux, flux not in own) for number, flux in enumerate(fluxes)]
         events = list(self._events())
         settable = [f"on{number}" for number in range(len(fluxes))] + [f"p{each}" for each in self.constants.values()]
-        varying = [f"fired{number}" for number in range(len(events))] + [f"a{each}" for each, _ in self.rules.values()]
+        varying = [f"fired{number}" for number in range(len(self.equations.model.events))]
+        varying += [f"a{each}" for each, _ in self.rules.values()]
         lists = {
             "Compartments": ['<compartment id="c" size="1" constant="true"/>'],
             "Species": [
@@ -149,12 +169,14 @@ class Runner:
         options = roadrunner.LoadSBMLOptions()
         options.recompile = True  # or roadrunner keeps every model that it has ever compiled
         self._runner = roadrunner.RoadRunner(text, options)
-        self._model, self._integrator = self._runner.model, self._runner.integrator
+        self._model: Any = self._runner.model
+        self._integrator = self._runner.integrator
         self._size = len(equations.states)
         fired = [f"fired{number}" for number in range(len(equations.model.events))]
         self._runner.timeCourseSelections = [f"x{place}" for place in range(self._size)] + fired
         self._indices = np.arange(len(self.fluxes) + len(self.constants) + len(fired), dtype=np.int32)
         self._unfired = np.full(len(fired), -1.0)
+        self._fires_at_start = not all(event.initially_true for event in equations.model.events.values())
 
     def tolerate(self, relative: float, absolute: np.ndarray, steps: int) -> None:
         self._integrator.relative_tolerance = relative
@@ -172,7 +194,8 @@ class Runner:
             self._integrator.maximum_time_step = times[-1] / 12  # or a model at rest would step over a pulse
             self._model.setGlobalParameterValues(self._indices, np.concatenate([switches, constants, self._unfired]))
             self._model.setFloatingSpeciesAmounts(start)
-            course = np.array(self._runner.simulate(times=times)).T
+            lead = [0.0, min(1e-12 * times[-1], times[1] / 2)] if self._fires_at_start else [0.0]
+            course = np.array(self._runner.simulate(times=lead + times[1:]))[len(lead) - 1 :].T
         except RuntimeError as error:
             raise SimulationError(str(error).split(";")[0].split(" In ")[0]) from None
         finally:

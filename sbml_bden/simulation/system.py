@@ -1,14 +1,15 @@
 """A problem made ready for simulation: its equations, scales and time grid, found by a pilot run."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from ..data.problem import Problem
 from ..errors import InputError
 from ..model.formula import TIME, Call, Formula, is_call, walk
-from . import grid
-from .dynamics import Dynamics, Trajectory
+from . import accuracy, grid
+from .dynamics import Dynamics
 from .equations import Equations
 from .fluxes import Flux, model_fluxes
 from .grid import Grid, Run
@@ -23,7 +24,8 @@ class System:
     """`free` names the constants and initial values that may take other values than the model's.
 
     A system `like` another, for the same data, records its trajectories at that one's times. One may take over
-    the `runner` of another with the same model, which is then no longer to be used.
+    the `runner` of another with the same model, which is then no longer to be used. Unless a rough one will do,
+    the tolerance and the grid are `checked` against finer simulations, and made finer where they fall short.
     """
 
     def __init__(
@@ -33,8 +35,9 @@ class System:
         tolerance: float = FITTING_TOLERANCE,
         like: "System | None" = None,
         runner: Runner | None = None,
+        checked: bool = True,
     ) -> None:
-        self.problem, self.tolerance = problem, tolerance
+        self.problem = problem
         equations = self.equations = Equations(problem, free)
         self.fluxes = model_fluxes(problem.model)
         self.values = np.array([equations.values[name] for name in free]).reshape(-1, 1)
@@ -53,10 +56,14 @@ class System:
         self.knots = grid.knots(time[np.isfinite(time)]) if self.horizon else np.zeros(1)
         try:
             self.nominal = Dynamics(self, self.fluxes).on(runner or Runner(equations, self.fluxes))
-            self.grid: Grid = self._pilot()
-            if like:
-                self.grid = like.grid
-            self.trajectory = self._first_trajectory()
+            own, floor = self._explore()
+            self.grid: Grid = like.grid if like else own
+            self.tolerance, self.trajectory = accuracy.first_run(self, tolerance, floor)
+            if checked:
+                self.tolerance, self.trajectory = accuracy.converged(self)
+            if checked and free and not like:
+                accuracy.refine_grid(self)
+            self.nominal.runner.tolerate(*self.tolerance)
         except (SimulationError, RuntimeError) as error:
             raise InputError(
                 f"The model {problem.model.id} cannot be simulated up to the last measurement ({error}). "
@@ -82,37 +89,31 @@ class System:
     def compile(self, fluxes: Iterable[Flux]) -> Runner:
         """One runner for many variants, since loading costs as much as fifty simulations."""
         runner = Runner(self.equations, fluxes)
-        self._tolerate(runner)
+        runner.tolerate(*self.tolerance)
         return runner
 
-    def _tolerate(self, runner: Runner) -> None:
-        runner.tolerate(self.tolerance, 1e-3 * self.tolerance * self._floor, self._steps)
+    def use(self, finer: Grid) -> None:
+        """Only before there are variants: `Dynamics` remember at which nodes the measurements lie."""
+        self.grid, self.nominal = finer, Dynamics(self, self.fluxes).on(self.nominal.runner)
 
-    def _first_trajectory(self) -> Trajectory:
-        """Settle on the loosest tolerance and the least patience with which the model itself can be integrated."""
-        for self._steps, factor in ((1000, 1.0), (20_000, 1.0), (200_000, 1e-2)):  # noqa: B020
-            self.tolerance *= factor
-            self._tolerate(self.nominal.runner)
-            try:
-                trajectory = self.nominal.simulate(self.values)
-            except SimulationError as error:
-                failure = error
-            else:
-                self._steps *= 2
-                self._tolerate(self.nominal.runner)
-                return trajectory
-        raise failure
+    def _explore(self) -> tuple[Grid, np.ndarray]:
+        """The grid, and the size (state,) at which each state must still be accurate."""
+        count, phases = len(self.equations.states), np.arange(len(self.equations.phases))
+        inputs = self.nominal.inputs(self.values[:, :1], np.zeros(len(phases)), phases, np.zeros((count, len(phases))))
+        starts = np.nan_to_num(np.abs(self.nominal.start(inputs)))[:count]
+        smallest = starts[starts > 0].min() if starts.any() else 1e-12
+        sizes = np.where(starts.any(axis=1), starts.max(axis=1), smallest)
+        # A rate that switches on abruptly cannot be stepped over while its product must be right to too many digits.
+        for share in (1e-10, 1e-6):
+            self.nominal.runner.tolerate(1e-6, share * sizes, 100_000)
+            with suppress(SimulationError):
+                return self._pilot()
+        self.nominal.runner.tolerate(1e-6, np.maximum(1e-6 * sizes, 1e-12), 100_000)
+        return self._pilot()
 
-    def _pilot(self) -> Grid:
+    def _pilot(self) -> tuple[Grid, np.ndarray]:
         equations, measurements, nominal = self.equations, self.problem.measurements, self.nominal
-        count, phases = len(equations.states), np.arange(len(equations.phases))
-        values = self.values[:, 0]
-        inputs = nominal.inputs(values[:, None], np.zeros(len(phases)), phases, np.zeros((count, len(phases))))
-        starts = np.abs(nominal.start(inputs))
-        smallest = starts[:count][starts[:count] > 0].min(initial=np.inf)
-        fallback = smallest if np.isfinite(smallest) else 1e-12
-        own = np.nan_to_num(starts[:count]).max(axis=1)
-        nominal.runner.tolerate(1e-6, 1e-10 * np.where(own > 0, own, fallback), 100_000)
+        count, values = len(equations.states), self.values[:, 0]
         pilots: dict[int, tuple[np.ndarray, np.ndarray, float]] = {}
         time = measurements.time.copy()
         for number, before in enumerate(equations.before):
@@ -135,7 +136,10 @@ class System:
         reached = peaks.max(axis=0)
         self.scale = np.where(reached > 0, reached, np.median(reached[reached > 0]) if reached.any() else 1.0)
         lowest = np.where(peaks > 0, peaks, np.inf).min(axis=0).clip(1e-3 * self.scale)
-        self._floor = np.where(reached > 0, lowest, 1e-3 * self.scale)
+        floor = np.where(reached > 0, lowest, 1e-3 * self.scale)
+        for times, course, _ in pilots.values():  # what grows by many orders of magnitude magnifies its early errors
+            early = np.abs(course[:count, times <= times[-1] / 4]).max(axis=1)
+            floor = np.where(early > 0, np.minimum(floor, 1e3 * early), floor).clip(1e-30 * self.scale)
         switches = self._switching_times()
 
         def run(phase: int) -> Run:
@@ -146,7 +150,7 @@ class System:
 
         runs = {phase: run(phase) for phase in pilots}
         chains = [[runs[each] for each in (before, n) if each is not None] for n, before in enumerate(equations.before)]
-        return Grid(chains, measurements.condition, time)
+        return Grid(chains, measurements.condition, time), floor
 
     def _settling_time(self, phase: int, state: np.ndarray) -> float:
         """A time by which a phase is at its steady state, with a margin for variants that are slower."""
