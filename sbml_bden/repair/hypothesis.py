@@ -113,6 +113,6 @@ class Hypothesis:
     def plus(self, edit: Edit) -> "Hypothesis":
         for earlier in self.edits:
             if edit.process and earlier.process == edit.process:
-                refined = earlier.refined(edit, len(self.model.reactions))
+                refined = earlier.refined(edit, len(self.model.reactions) or 1)
                 return Hypothesis(self.original, tuple(refined if each is earlier else each for each in self.edits))
         return Hypothesis(self.original, (*self.edits, edit))

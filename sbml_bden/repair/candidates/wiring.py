@@ -73,8 +73,10 @@ def wrong_stoichiometries(scene: Scene) -> Iterator[Proposals]:
         )
         absent = [name for name in species if name not in right]
         counts = options["stoichiometry"]
-        counts += [(row, {name: step}, {}, 1.0) for name in left for step in (1.0, -1.0)]
-        counts += [(row, {}, {name: step}, 1.0) for name in right for step in (1.0, -1.0)]
+        is_lone = [*reaction.reactants.values(), *reaction.products.values()] == [1.0]
+        steps = (1.0,) if is_lone else (1.0, -1.0)  # an empty reaction is a removal, and not valid SBML
+        counts += [(row, {name: step}, {}, 1.0) for name in left for step in steps]
+        counts += [(row, {}, {name: step}, 1.0) for name in right for step in steps]
         counts += [(row, {}, {name: 1.0}, 1 / scene.count) for name in absent]
         counts += [
             (row, {name: 1.0}, {}, 0.5) for name in symbols(process.rate) if name in species and name not in left
