@@ -88,7 +88,8 @@ def step(model: LinearModel, data: np.ndarray, state: State, random: np.random.G
     spread[:, is_increment] = state.increment_precisions(members) ** -0.5
     # A draw is the ridge solution for data and prior means that are both jittered (Papandreou and Yuille 2010).
     weighted = model.design.T * state.precisions[:, None, :]
-    precision = (weighted @ model.design) * spread[:, :, None] * spread[:, None, :] + np.eye(spread.shape[1])
+    precision = (weighted @ model.design) * spread[:, :, None] * spread[:, None, :]
+    precision += np.eye(spread.shape[1]) * (1 + 1e-11 * precision)  # rounding must not make it singular
     jittered = data + random.standard_normal(state.precisions.shape) / np.sqrt(state.precisions)
     right = spread[:, :, None] * (weighted @ jittered[:, :, None]) + random.standard_normal((*spread.shape, 1))
     state.coefficients = spread * np.linalg.solve(precision, right)[:, :, 0]

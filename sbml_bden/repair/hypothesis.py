@@ -108,7 +108,12 @@ class Hypothesis:
         return count + math.lgamma(len(self.edits) + 1) + sum(edit.log_prior for edit in self.edits)
 
     def without(self, edit: Edit) -> "Hypothesis":
-        return Hypothesis(self.original, tuple(each for each in self.edits if each is not edit))
+        """And without the later edits that build on it."""
+        kept = Hypothesis(self.original)
+        for each in self.edits:
+            if each is not edit and (longer := Hypothesis(self.original, (*kept.edits, each))).is_possible:
+                kept = longer
+        return kept
 
     def plus(self, edit: Edit) -> "Hypothesis":
         for earlier in self.edits:
