@@ -1,4 +1,4 @@
-"""Plant a fault in each curated BioModels file, diagnose it and export the repair, each in a process of its own.
+"""Plant a fault in each curated BioModels file, diagnose it and export every explanation, each in a process of its own.
 
 python benchmarks/corpus.py ../shared/data/biomodels/corpus.tar.xz rows.csv [--every 8] [--only 0072 0545]
 
@@ -50,6 +50,7 @@ def run(sbml, model, at):
     runner = roadrunner.RoadRunner(sbml)
     runner.integrator.absolute_tolerance = 1e-14
     runner.integrator.relative_tolerance = 1e-8
+    runner.integrator.maximum_num_steps = 2_000_000 // len(at)
     amounts = {name for name in model.states if name not in model.species or model.species[name].is_amount}
     keys = [name if name in amounts else f"[{name}]" for name in model.states]
     course = np.array(runner.simulate(times=list(at), selections=keys))
@@ -120,8 +121,9 @@ def trial(name, sbml, report):
     if horizon is None:
         return report(outcome="left out", detail="roadrunner does not simulate it")
     at = np.linspace(0, horizon, POINTS + 1)
-    truth = run(sbml, model, at)
-    report(horizon=horizon, unedited=np.array_equal(run(perturb.write_sbml(model), model, at), truth))
+    truth = run(sbml, model, np.linspace(0, horizon, 10 * POINTS + 1))[::10]
+    unedited = run(perturb.write_sbml(model), model, np.linspace(0, horizon, 10 * POINTS + 1))[::10]
+    report(horizon=horizon, unedited=np.array_equal(unedited, truth))
     size = np.abs(truth[1:]).mean(axis=0)
     size = np.maximum(size, np.maximum(0.01 * np.abs(truth[0]), 1e-6 * np.median(size[size > 0]) if size.any() else 1))
     data = pd.MultiIndex.from_product([model.states, at[1:]], names=["observable", "time"]).to_frame(index=False)
@@ -132,8 +134,9 @@ def trial(name, sbml, report):
         return report(outcome="no fault", detail="roadrunner simulates none of the faulty versions")
     report(fault=planted[0], visible=planted[2])
     result = sbml_bden.diagnose(planted[1], data)
-    export = result.corrected_sbml()
-    simulate(sbml_bden.read_model(export), at)
+    exports = [result.corrected_sbml(place) for place in range(len(result.explanations))]
+    simulate(sbml_bden.read_model(exports[0]), at)
+    result.next_experiment()
     located = bool(result.explanations[0].targets.keys() & changed_states(model, result.problem.model))
     fits = result.chi2["corrected"] < 2 * len(data)
     return report(outcome="through", located=located, fits=fits)
@@ -201,7 +204,7 @@ def main():
         options.rows.write_text(",".join(COLUMNS) + "\n")
     done = set(pd.read_csv(options.rows)["model"])
     roadrunner.Logger.disableLogging()
-    with threadpool_limits(1):
+    with threadpool_limits(1), np.errstate(all="ignore"):
         trial("warm-up", sbml_bden.biomodels.load("cascade").model.sbml, lambda **_: None)  # so that forks start warm
         for name in [name for name in names if name not in done]:
             row = isolated(name, files[name].decode(), options.seconds)
