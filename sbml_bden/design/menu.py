@@ -44,29 +44,31 @@ def menu(findings: Findings) -> Menu:
     given = problem.measurements
     names = np.array([each.name for each in problem.observables])[given.observable]
     first = given.condition == 0
-    own = list(dict.fromkeys([*names[first], *names]))[:MOST_OBSERVABLES]
+    suspects, measured = _suspects(findings), list(dict.fromkeys(names[first]))
+    if len(measured) > MOST_OBSERVABLES:
+        measured = [name for name in dict.fromkeys([*suspects, *measured]) if name in measured]
+    own = list(dict.fromkeys([*measured, *names]))[: MOST_OBSERVABLES + MOST_SPECIES]
     observables = [problem.observables[given.observable[_first_row(names == name, first)]] for name in own]
     noise = np.array([np.median(sd[names == name]) for name in own])
     sizes = np.array([np.abs(given.value[names == name]).mean() for name in own])
     share = noise / np.where([each.scale == "lin" for each in observables], np.maximum(sizes, noise), 1.0)
 
-    suspects = _suspects(findings)
-    new = [name for name in suspects if name in problem.model.states and name not in names][:MOST_SPECIES]
-    usual = min(len(set(names[first])), len(own))
-    count = int(np.median(np.bincount(given.condition)))
-    times = thinned(given.time[first], int(np.clip(count // usual, 1, MOST_TIMES)))
+    seen = {*names, *(each.formula for each in observables)}
+    new = [name for name in suspects if name in problem.model.states and name not in seen][:MOST_SPECIES]
+    count, points = int(first.sum()), len(set(zip(names[first], given.time[first], strict=True)))
+    times = thinned(given.time[first], int(np.clip(points // len(measured), 2, MOST_TIMES)))
     distinct, places = np.unique(schedules := _schedules(times), return_inverse=True)
     return Menu(
         problem=problem,
         sd=sd,
         observables=(*observables, *(Observable(name, name) for name in new)),
         known=len(own),
-        usual=usual,
+        usual=min(len(measured), MOST_OBSERVABLES),
         noise=np.append(noise, np.full(len(new), np.nan)),
         share=np.append(share, np.full(len(new), np.median(share))),
         times=distinct,
         schedules=places.reshape(schedules.shape),
-        replicates=max(1, count // len(set(zip(names[first], given.time[first], strict=True)))),
+        replicates=count // points,
         levers=tuple(_levers(problem, suspects)[:MOST_SPECIES]),
     )
 

@@ -124,3 +124,13 @@ def test_conditions_replicates_inputs_and_log_scales_carry_over():
     assert experiment.conditions["A"].tolist()[:2] == pytest.approx([2, 6])
     assert experiment.measurements["replicate"].value_counts().to_dict() == {1: 4, 2: 4}
     assert "measured inputs of low" in experiment.description
+
+
+def test_after_pre_equilibration_only_what_the_conditions_set_is_changed(shared):
+    result = sbml_bden.diagnose(shared / "data/petab/test-suite/0009/_0009.yaml")
+    model = result.problem.model
+    findings = tie(result, model, perturb.scale_reaction(model, next(iter(model.reactions)), 3))
+    assert result.problem.conditions[0].before is not None
+    assert menu(findings).levers == tuple(result.problem.conditions[0].settings)
+    rival = Rival(findings, findings.explanations[0], menu(findings))
+    np.testing.assert_allclose(rival.forecast({}).mean, rival.repeats[0].mean, rtol=1e-3)
