@@ -87,13 +87,13 @@ def arguments(description: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("shared", type=Path, help="holds score.py and cases/")
     parser.add_argument("--rows", type=Path, required=True, help="the CSV file that keeps the rows")
-    parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
     parser.add_argument("--steps", type=int, default=STEPS_PER_STATE, help="the sequential sampler's, for each state")
     return parser
 
 
 def main() -> None:
     parser = arguments(__doc__)
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
     parser.add_argument("--suite", default="paper")
     parser.add_argument("--every", type=int, default=13)
     options = parser.parse_args()

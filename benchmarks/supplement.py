@@ -15,7 +15,7 @@ import faults
 import numpy as np
 import pandas as pd
 from planting import Design, bundled, plant, scorer
-from references import arguments, compared
+from references import METHODS, arguments, compared
 
 MOTIFS = ("bifan", "diamond", "feedforward", "cascade")
 NOISES, ERRORS = (0.025, 0.075, 0.125), (0.0, 0.025, 0.075, 0.125)
@@ -34,11 +34,11 @@ class Cell(NamedTuple):
     model: str
     fault: str = "hidden"
     noise: float = NOISES[0]
-    error: float = 0.0
+    constants: float = 0.0  # their error
 
 
 def by_error(model, fault, **columns):
-    return [(Cell(model, fault, error=e), {k: v[n] for k, v in columns.items()}) for n, e in enumerate(ERRORS)]
+    return [(Cell(model, fault, constants=e), {k: v[n] for k, v in columns.items()}) for n, e in enumerate(ERRORS)]
 
 
 def by_noise(model, fault, **columns):
@@ -48,7 +48,7 @@ def by_noise(model, fault, **columns):
 # fmt: off
 # Each table: what it varies, its scores, and its cells with the printed figures (DEN's start with den_).
 TABLES = {
-    "Table S1": (["model", "error"], ["auc", "brier"], [
+    "Table S1": (["model", "constants"], ["auc", "brier"], [
         *by_error("jakstat", "hidden", auc=[.90, .67, .61, .59], brier=[.11, .16, .19, .26],
                   den_auc=[.60, .51, .50, .43], den_brier=[.16, .32, .33, .33]),
         *by_error("gprotein", "hidden", auc=[1, 1, .96, .95], brier=[.04, .05, .12, .15],
@@ -71,7 +71,7 @@ TABLES = {
         *by_noise("gprotein", "wrong", classified=[1, .92, .83], overall=[.67, .64, .64]),
         *by_noise("uvb", "wrong", classified=[.91, .87, .83], overall=[.68, .61, .50]),
     ]),
-    "Tables S4 and S5": (["model", "fault", "error"], ["auc", "classified", "overall"], [
+    "Tables S4 and S5": (["model", "fault", "constants"], ["auc", "classified", "overall"], [
         *by_error("jakstat", "missing", auc=[1, 1, .83, .67],
                   classified=[1, 1, .94, .88], overall=[.80, .63, .58, .57]),
         *by_error("gprotein", "missing", auc=[.81, .85, .72, .68],
@@ -96,7 +96,7 @@ def cases(cell, count):
     rng = np.random.default_rng(zlib.crc32(repr(tuple(cell)).encode()))
     for number in range(count):
         name = str(rng.choice(MOTIFS)) if cell.model == "motifs" else cell.model
-        if case := plant(system(name), FAULTS[cell.fault], cell.fault, Design(6, 1, cell.noise, cell.error), rng):
+        if case := plant(system(name), FAULTS[cell.fault], cell.fault, Design(6, 1, cell.noise, cell.constants), rng):
             yield cell._asdict() | {"number": number}, case
 
 
@@ -116,6 +116,7 @@ def report(rows, varied, scores, cells):
 
 def main():
     parser = arguments(__doc__)
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
     parser.add_argument("--each", type=int, default=3, help="cases a cell (default 3)")
     options = parser.parse_args()
     cells = dict.fromkeys(cell for *_, cells in TABLES.values() for cell, _ in cells)

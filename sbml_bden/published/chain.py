@@ -34,7 +34,7 @@ def sample_increments(
             else:
                 increments[place] = old
         squares = increments**2
-        variance = (zeta + squares @ (inverse_tau2 + lambda2)) / 2 / random.gamma(size / 2 + VARIANCE_SHAPE)
+        variance = float(zeta + squares @ (inverse_tau2 + lambda2)) / 2 / random.gamma(size / 2 + VARIANCE_SHAPE)
         # An increment that is still at its start, 0, would give an infinite mean.
         inverse_tau2 = random.wald(np.sqrt(lambda1 * variance / np.maximum(squares, 1e-8 * zeta)), lambda1)
         lambda1 = random.gamma(SHAPE + 1, 1 / (0.5 / inverse_tau2 + RATE))
