@@ -12,6 +12,7 @@ from .errors import InputError
 from .published import diagnose_as_published
 from .repair.assembly import assemble
 from .repair.candidates.library import choose
+from .repair.cores import own_threads
 from .repair.search import Search
 from .repair.study import Study
 from .result import Result
@@ -86,7 +87,9 @@ def diagnose(
         study = Study(problem, library.protected)
         if sampler != "joint":
             return Result(diagnose_as_published(study, sampler, seed, settings, report=report))
-        search = Search(study, library, max_edits)
-        search.run(report)
-        report("sampling the hidden inputs")
-        return Result(assemble(search, seed, settings))
+        with own_threads(study.system.trajectory.states.size):
+            report("reconstructing the states")
+            search = Search(study, library, max_edits)
+            search.run(report)
+            report("sampling the hidden inputs")
+            return Result(assemble(search, seed, settings))

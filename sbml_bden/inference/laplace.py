@@ -12,7 +12,7 @@ CONSTANTS_ARE_EXACT = 0.5  # the prior probability that a model's constants need
 CONSTANTS = 0  # their group
 ROUGHNESS, ROUGHNESS_WIDTH = 0.11, 0.35  # otherwise their relative error is log-normal about this
 ROUGHEST = 0.4
-INPUT_WIDTH = 2.0  # the same for the size of a hidden input's increments, about its natural size
+INPUT_WIDTH = 2.5  # the same for the size of a hidden input's increments, about its natural size
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from .convergence import effective_size, r_hat
+from .laplace import INPUT_WIDTH
 
 LAMBDA1_SHAPE = LAMBDA1_RATE = 2.0
 LAMBDA2_SHAPE, LAMBDA2_RATE = 1.0, 4.0
-SIGMA_WIDTH = 2.0  # log sigma is normal about 0: the increments are in units of their natural size
 WANTED_SIZE, WANTED_R_HAT = 400, 1.05
 CHAINS, WARM_UP, BATCH, MOST_DRAWS = 16, 15, 40, 1000
 
@@ -54,7 +54,7 @@ def draw_prior(model: LinearModel, chains: int, random: np.random.Generator) -> 
         tau2=random.exponential(2 / (lambda1 @ members.T)),
         lambda1=lambda1,
         lambda2=random.gamma(LAMBDA2_SHAPE, 1 / LAMBDA2_RATE, shape),
-        sigma2=np.exp(2 * SIGMA_WIDTH * random.standard_normal(shape)),
+        sigma2=np.exp(2 * INPUT_WIDTH * random.standard_normal(shape)),
     )
     state.coefficients[:, model.inputs >= 0] /= np.sqrt(state.increment_precisions(members))
     return state
@@ -74,7 +74,7 @@ def _rescale(model: LinearModel, data: np.ndarray, state: State, random: np.rand
 
         for width in (2.0, 1.0, 0.3):
             trial = total + width * random.standard_normal(len(total))
-            prior = ((log_sigma + total) ** 2 - (log_sigma + trial) ** 2) / (2 * SIGMA_WIDTH**2)
+            prior = ((log_sigma + total) ** 2 - (log_sigma + trial) ** 2) / (2 * INPUT_WIDTH**2)
             accepted = -random.standard_exponential(len(total)) < density(trial) - density(total) + prior
             total = np.where(accepted, trial, total)
         state.coefficients[:, own] *= np.exp(total)[:, None]
@@ -117,7 +117,7 @@ def step(model: LinearModel, data: np.ndarray, state: State, random: np.random.G
     state.lambda1 = random.gamma(LAMBDA1_SHAPE + sizes, 1 / (LAMBDA1_RATE + state.tau2 @ members / 2))
     scatter = (state.increment_precisions(members) * squares) @ members * state.sigma2
     sigma2 = scatter / random.chisquare(sizes, scatter.shape)  # the conditional under the supplement's 1 / sigma^2
-    ratio = (np.log(state.sigma2) ** 2 - np.log(sigma2) ** 2) / (8 * SIGMA_WIDTH**2)
+    ratio = (np.log(state.sigma2) ** 2 - np.log(sigma2) ** 2) / (8 * INPUT_WIDTH**2)
     state.sigma2 = np.where(-random.standard_exponential(ratio.shape) < ratio, sigma2, state.sigma2)
 
 

@@ -1,6 +1,7 @@
 """Formulas as immutable trees: a number, an id, or an operator applied to formulas."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 Formula: TypeAlias = "float | str | Call"
@@ -84,7 +85,12 @@ def walk(formula: Formula) -> Iterator[Formula]:
 
 def symbols(formula: Formula) -> list[str]:
     """The ids that a formula mentions, each once, in order."""
-    return list(dict.fromkeys(part for part in walk(formula) if isinstance(part, str)))
+    return list(_symbols(formula)) if isinstance(formula, Call) else [formula] if isinstance(formula, str) else []
+
+
+@lru_cache(maxsize=20_000)  # the search asks about the same parts over and over
+def _symbols(formula: Call) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for argument in formula.args for name in symbols(argument)))
 
 
 def substitute(formula: Formula, replacements: Mapping[str, Formula]) -> Formula:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from ..errors import InputError
+from . import cores
 from .candidates.library import Library
 from .candidates.scene import Scene
 from .hypothesis import Hypothesis
@@ -82,14 +83,12 @@ class Search:
         system = self.study.system
         if entrants:
             runner = system.compile([*system.fluxes, *(flux for fit, _ in entrants for flux in fit.hypothesis.fluxes)])
-            for fit, _ in entrants:
-                fit.begin(runner)
+            cores.each(lambda entrant: entrant[0].begin(runner), entrants)
         fits = self.fits + [fit for fit, _ in entrants]
         race(fits)
         best = max(fit.score for fit in fits)
-        for fit, course in entrants:
-            if course and fit.score < best - MARGIN:
-                fit.restart(course, best - MARGIN)
+        fallen = [(fit, course) for fit, course in entrants if course and fit.score < best - MARGIN]
+        cores.each(lambda entrant: entrant[0].restart(entrant[1], best - MARGIN), fallen)
         race(fits)
         self.fits = [fit for fit in fits if np.isfinite(fit.score)]
 

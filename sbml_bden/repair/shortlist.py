@@ -56,7 +56,7 @@ def _ranking(
 
 def shortlist(scene: Scene, library: Library, bar: float, wide: bool) -> Iterator[Listed]:
     """The scene's base with one more edit, for the edits that may score above `bar`."""
-    base, families = scene.screen.base, list(library.proposals(scene))
+    base, families = scene.screen.base, library.proposals(scene)
     taken: Counter[str] = Counter()
     keys = set()
     located = [set(edit.profile.direction) for edit in base.edits if edit.profile]

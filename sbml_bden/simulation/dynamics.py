@@ -30,7 +30,8 @@ class Dynamics:
 
     def on(self, runner: Runner) -> Self:
         """Simulate with a runner that has all of these fluxes."""
-        self.runner, self.start = runner, self.system.start_program(runner)
+        with self.system.equations.tape.lock:
+            self.runner, self.start = runner, self.system.start_program(runner)
         self._switches = np.bincount([runner.fluxes[flux] for flux in self.fluxes], minlength=len(runner.fluxes)) * 1.0
         return self
 
@@ -44,7 +45,8 @@ class Dynamics:
     def run(self, values: np.ndarray, phase: int, state: np.ndarray, times: list[float]) -> np.ndarray:
         """One phase from the `state` that went before it, for one column of values; see `Runner.run`."""
         start = self.start(self.inputs(values[:, None], np.zeros(1), np.array([phase]), state[:, None]))[:, 0]
-        return self.runner.run(self._switches, start[len(state) :], start[: len(state)], times)
+        with self.runner.lock:
+            return self.runner.run(self._switches, start[len(state) :], start[: len(state)], times)
 
     def simulate(self, values: np.ndarray) -> "Trajectory":
         grid, count = self.system.grid, len(self.system.equations.states)
@@ -72,7 +74,9 @@ class Dynamics:
     def derivatives(self) -> tuple[np.ndarray, np.ndarray, Program]:
         """Entries as `response` takes them, the observables' (measurement, node, column, output), and their program."""
         system, equations = self.system, self.system.equations
-        parts = [(-1, equations.flux_partials(flux)) for flux in self.fluxes] + list(enumerate(system.jump_partials))
+        with equations.tape.lock:
+            parts = [(-1, equations.flux_partials(flux)) for flux in self.fluxes]
+        parts += enumerate(system.jump_partials)
         partials = np.concatenate([part for _, part in parts])
         column = np.full(equations.width, len(equations.states) + len(self.names))
         column[FIRST_STATE : FIRST_STATE + len(equations.states)] = np.arange(len(equations.states))

@@ -84,9 +84,10 @@ class Equations:
         return self.model.volume(state)
 
     def node(self, formula: Formula) -> int:
-        if formula not in self._compiled:
-            self._compiled[formula] = self.tape.formula(formula, self._symbol, self._time)
-        return self._compiled[formula]
+        if (node := self._compiled.get(formula)) is None:
+            with self.tape.lock:
+                node = self._compiled[formula] = self.tape.formula(formula, self._symbol, self._time)
+        return node
 
     def definition(self, name: str) -> "Formula | None":
         return self.model.reactions[name].rate if name in self.model.reactions else self.rules.get(name)

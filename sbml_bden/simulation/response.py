@@ -15,7 +15,18 @@ import numpy as np
 SLOPES = np.array([[1.5, 0.5], [-4.5, 2.5]])
 
 
-@numba.njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc"})
+def elimination_order(pattern: np.ndarray) -> np.ndarray:
+    """Each state's place, by Markowitz's rule, which keeps the collocation equations sparse."""
+    pattern, order = pattern | np.eye(len(pattern), dtype=bool), np.full(len(pattern), -1)
+    for place in range(len(pattern)):
+        fill = (np.count_nonzero(pattern, axis=0) - 1) * (np.count_nonzero(pattern, axis=1) - 1)
+        state = np.where(order < 0, fill, pattern.size).argmin()
+        pattern[pattern[:, state]] |= pattern[state]
+        pattern[state], pattern[:, state], order[state] = False, False, place
+    return order
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
 def _solve_step(
     matrix: np.ndarray,
     right: np.ndarray,
@@ -65,7 +76,7 @@ def _solve_step(
             unknown[k] *= inverse
 
 
-@numba.njit(cache=True, error_model="numpy")
+@numba.njit(cache=True, nogil=True, error_model="numpy")
 def forward(
     lengths: np.ndarray, jumps: np.ndarray, entries: np.ndarray, values: np.ndarray, order: np.ndarray, push: np.ndarray
 ) -> None:
@@ -104,7 +115,7 @@ def forward(
                     push[node + stage, state, k] = right[2 * order[state] + stage, k]
 
 
-@numba.njit(cache=True, error_model="numpy")
+@numba.njit(cache=True, nogil=True, error_model="numpy")
 def backward(
     lengths: np.ndarray, jumps: np.ndarray, entries: np.ndarray, values: np.ndarray, order: np.ndarray, seen: np.ndarray
 ) -> None:
@@ -135,7 +146,7 @@ def backward(
                 seen[node - 1, state, k] += pull * (first[k] - second[k])
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=True, nogil=True)
 def read_off(response: np.ndarray, reads: np.ndarray, slopes: np.ndarray, result: np.ndarray) -> None:
     """Add the measurements' response to `result` (measurement, constant); `reads` is (measurement, node, column)."""
     _, count, width = response.shape

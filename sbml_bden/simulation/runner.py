@@ -2,6 +2,7 @@
 
 import math
 import os
+import threading
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -163,6 +164,7 @@ class _Document:
 class Runner:
     def __init__(self, equations: Equations, fluxes: Iterable[Flux]) -> None:
         self.fluxes = {flux: place for place, flux in enumerate(dict.fromkeys(fluxes))}
+        self.lock = threading.Lock()  # for whoever runs it
         document = _Document(equations)
         text = document.text(list(self.fluxes))
         self.constants = list(document.constants)

@@ -10,9 +10,10 @@ from ..errors import InputError
 from ..model.formula import TIME, Call, Formula, is_call, walk
 from . import accuracy, grid
 from .dynamics import Dynamics
-from .equations import Equations
+from .equations import FIRST_STATE, Equations
 from .fluxes import Flux, model_fluxes
 from .grid import Grid, Run
+from .response import elimination_order
 from .runner import Runner, SimulationError
 from .tape import Program
 
@@ -48,9 +49,7 @@ class System:
         self.observable_partials = equations.partials(equations.observables)
         self.reads = np.nonzero(problem.measurements.observable[:, None] == self.observable_partials[:, 0])
         self._starts: dict[tuple[Formula, ...], Program] = {}
-        # Eliminating the least connected states first keeps the collocation equations sparse.
-        degree = np.count_nonzero(self.effects(self.fluxes), axis=0)
-        self.order = np.argsort(np.argsort(degree, kind="stable"))
+        self.order = elimination_order(self._jacobian_pattern())
         time = problem.measurements.time
         self.horizon = float(time[np.isfinite(time)].max(initial=0.0))
         self.knots = grid.knots(time[np.isfinite(time)]) if self.horizon else np.zeros(1)
@@ -77,6 +76,14 @@ class System:
             for name, count in flux.effect:
                 matrix[row, self.equations.index[name]] += count
         return matrix
+
+    def _jacobian_pattern(self) -> np.ndarray:
+        count = len(self.equations.states)
+        pattern = np.zeros((count, self.equations.width), bool)
+        for flux in self.fluxes:
+            rows, inputs, _ = self.equations.flux_partials(flux).T
+            pattern[rows, inputs] = True
+        return pattern[:, FIRST_STATE : FIRST_STATE + count]
 
     def start_program(self, runner: Runner) -> Program:
         """The states at a phase's start, and then the runner's constants."""

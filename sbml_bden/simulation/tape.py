@@ -1,5 +1,6 @@
 """Formulas and their exact derivatives as one shared graph, to evaluate along simulated trajectories."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -28,6 +29,7 @@ class Tape:
     """Nodes are integers. Equal parts are stored once, so many variants of a model cost little more than one."""
 
     def __init__(self) -> None:
+        self.lock = threading.RLock()  # for whoever adds nodes
         self._rows: list[tuple[int, int, int, int]] = []
         self._nodes: dict[tuple[int, int, int, int], int] = {}
         self._numbers: dict[float, int] = {}
@@ -155,7 +157,8 @@ class Tape:
         return ZERO
 
     def program(self, outputs: Sequence[int] | np.ndarray) -> Program:
-        if len(self._array) < len(self._rows):
-            self._array = np.concatenate([self._array, np.array(self._rows[len(self._array) :], np.int64)])
-        code, rows = machine.extract(self._array, np.array(outputs, np.int64))
-        return Program(code, rows, np.fromiter(self._numbers, float))
+        with self.lock:
+            if len(self._array) < len(self._rows):
+                self._array = np.concatenate([self._array, np.array(self._rows[len(self._array) :], np.int64)])
+            code, rows = machine.extract(self._array, np.array(outputs, np.int64))
+            return Program(code, rows, np.fromiter(self._numbers, float))

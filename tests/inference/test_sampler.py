@@ -43,7 +43,7 @@ def test_geweke_fails_for_a_wrong_likelihood(fault):
     assert geweke(lambda *arguments: step(replace(MODEL, **fault), *arguments)) < 1e-4
 
 
-@pytest.mark.parametrize("name", ["LAMBDA1_RATE", "LAMBDA2_RATE", "SIGMA_WIDTH"])
+@pytest.mark.parametrize("name", ["LAMBDA1_RATE", "LAMBDA2_RATE", "INPUT_WIDTH"])
 def test_geweke_fails_for_a_wrong_prior(name, monkeypatch):
     def sweep(*arguments):
         with monkeypatch.context() as patch:

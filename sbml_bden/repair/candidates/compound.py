@@ -55,7 +55,7 @@ def reversible_reactions(scene: Scene) -> Iterator[Proposals]:
         terms = [Term(laws[each], *rest) for each, *rest in zip(law[number], centres[number], constants, strict=True)]
         return new_reaction(scene, "reaction", scene.among_suspects(directions[number]), terms)
 
-    priors = np.log(REVERSIBLE * np.array([share for _, _, share in found])) + plausibility(scene, directions)
+    priors = plausibility(scene, directions, np.log(REVERSIBLE * np.array([share for _, _, share in found])))
     yield Proposals("reaction", scores, priors, np.ones(len(found)), build)
 
 

@@ -1,7 +1,7 @@
 """Which candidates there are, what each kind is worth beforehand, and what the user says about that."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -10,6 +10,7 @@ from ...errors import InputError
 from ...model.formula import symbols
 from ...model.lookup import require
 from ...model.model import Model
+from .. import cores
 from ..hypothesis import Edit
 from . import compound, inputs, reactions, regulation, values, wiring, wrong
 from .extra import user_candidate
@@ -65,9 +66,10 @@ class Library:
     edges: Mapping[tuple[str, str], float] = field(default_factory=dict)  # (source, target): prior odds
     extra: tuple[Callable[[Scene], Iterator[Proposals]], ...] = ()
 
-    def proposals(self, scene: Scene) -> Iterable[Proposals]:
+    def proposals(self, scene: Scene) -> list[Proposals]:
         families = [family for family, kinds in FAMILIES.items() if any(self.shares.get(kind) for kind in kinds)]
-        return (each for family in (*families, *self.extra) for each in family(scene) if self.shares.get(each.kind))
+        found = cores.each(lambda family: list(family(scene)), [*families, *self.extra])
+        return [each for proposals in found for each in proposals if self.shares.get(each.kind)]
 
     def allows(self, edit: Edit) -> bool:
         return self.protected.isdisjoint(edit.touches)

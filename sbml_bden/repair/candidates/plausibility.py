@@ -4,11 +4,13 @@ import numpy as np
 
 from .scene import Scene
 
-CONSERVING, ACROSS_COMPARTMENTS, DEAD_END = 3.0, 0.3, 2.5  # prior odds
+CONSERVING = 0.5  # of the prior is kept for the reactions that break no conservation law, however few they are
+RAREST = 0.005
+ACROSS_COMPARTMENTS, DEAD_END = 0.3, 2.5  # prior odds
 
 
-def plausibility(scene: Scene, directions: np.ndarray) -> np.ndarray:
-    """Log odds for stoichiometries (candidate, suspect) that keep the conservation laws, draw their reactants from one
+def plausibility(scene: Scene, directions: np.ndarray, log_priors: np.ndarray) -> np.ndarray:
+    """The priors, moved toward the stoichiometries (candidate, suspect) that keep the conservation laws, draw their reactants from one
     compartment, and make or use what nothing else does."""
     laws = scene.conservation_laws[scene.suspects]
     conserving = np.abs(directions @ laws).sum(axis=1) < 1e-8
@@ -18,5 +20,6 @@ def plausibility(scene: Scene, directions: np.ndarray) -> np.ndarray:
     effects = scene.effects[:, scene.suspects]
     unmade, unused = ((sign * effects).max(axis=0, initial=0) <= 0 for sign in (1, -1))
     ends = (directions > 0) @ unmade * 1.0 + (directions < 0) @ unused
-    odds = np.log(CONSERVING) * (conserving - 0.4) * laws.any() + np.log(ACROSS_COMPARTMENTS) * across
-    return odds + np.log(DEAD_END) * (ends - 0.2)
+    share = np.average(conserving, weights=np.exp(log_priors))
+    odds = np.log(1 - CONSERVING + CONSERVING * conserving / max(share, RAREST)) + np.log(ACROSS_COMPARTMENTS) * across
+    return log_priors + odds + np.log(DEAD_END) * (ends - 0.2)

@@ -126,9 +126,10 @@ def missing_reactions(scene: Scene) -> Iterator[Proposals]:
     law = np.concatenate([table.law + first for table, first in zip(tables, ends, strict=False)])
     directions = np.vstack([table.directions for table in tables])
     centres = natural_size(directions, scene.natural[suspects]) / scene.mean(rates)[law]
-    priors = np.concatenate([table.log_priors for table in tables]) + plausibility(scene, directions)
-    priors[_exists(scene, directions, rates, law)] = -np.inf
+    priors = np.concatenate([table.log_priors for table in tables])
     is_interaction = np.concatenate([table.is_interaction for table in tables])
+    priors[~is_interaction] = plausibility(scene, directions[~is_interaction], priors[~is_interaction])
+    priors[_exists(scene, directions, rates, law)] = -np.inf
     for kind, rows in (("reaction", np.flatnonzero(~is_interaction)), ("interaction", np.flatnonzero(is_interaction))):
 
         def build(number: int, k: float, kind: str = kind, rows: np.ndarray = rows) -> Edit:

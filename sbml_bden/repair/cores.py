@@ -1,0 +1,36 @@
+"""Independent pieces of one large diagnosis, side by side. Each piece's arithmetic is the same on any number of cores."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+Item, Outcome = TypeVar("Item"), TypeVar("Outcome")
+
+LARGE = 12_000  # states times nodes, from which compiled code outweighs the interpreter, which threads must share
+MOST_THREADS = 4  # each holds a set of sensitivities
+_threads: ContextVar[int] = ContextVar("threads", default=1)
+
+
+@contextmanager
+def own_threads(size: int) -> Iterator[None]:
+    """Take over as many threads as BLAS would use: on matrices this small, it only wastes them."""
+    blas = ThreadpoolController().select(user_api="blas")
+    allowed = min((each["num_threads"] for each in blas.info()), default=1)
+    token = _threads.set(min(allowed, MOST_THREADS) if size >= LARGE else 1)
+    try:
+        with blas.limit(limits=1):
+            yield
+    finally:
+        _threads.reset(token)
+
+
+def each(work: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
+    if _threads.get() == 1:
+        return [work(item) for item in items]
+    with ThreadPoolExecutor(_threads.get()) as pool:
+        return list(pool.map(np.errstate(all="ignore")(work), items))
