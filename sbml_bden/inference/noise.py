@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numba
@@ -89,6 +90,11 @@ class Noise:
 
     groups: np.ndarray
 
+    @cached_property
+    def is_stated(self) -> bool:
+        """Whether any measurement's sd is."""
+        return bool((self.groups < 0).any())
+
     def fit(self, residuals: np.ndarray, spent: float = 0.0) -> NoiseFit:
         """Judge residuals, in sds, on which `spent` effective parameters have been fitted."""
         count = len(residuals)
@@ -96,11 +102,10 @@ class Noise:
         # Only the few largest may be outliers: a whole misfitted observable is a fault, not bad luck.
         place = count - 1 - count // 40
         suspect = np.partition(squares, place)[place]
-        known = self.groups < 0
         scales, weights, outliers = np.ones(count), np.empty(count), np.empty(count, bool)
-        score, factor = _widen(squares, suspect, self.groups, bool(known.any()), spent, scales, weights, outliers)
+        score, factor = _widen(squares, suspect, self.groups, self.is_stated, spent, scales, weights, outliers)
         wide = NoiseFit(score, factor, weights, scales, outliers)
-        if not known.all() or factor > 8:
+        if self.groups.max() >= 0 or factor > 8:
             return wide
         scales, weights, outliers = np.ones(count), np.empty(count), np.empty(count, bool)
         plain = _weigh(squares, suspect, scales, weights, outliers) + math.log(SD_IS_RIGHT)

@@ -53,7 +53,7 @@ def assemble(search: Search, seed: int | None, settings: Mapping[str, Any]) -> F
     mixture, sampled = _mixture(found, search, np.random.default_rng(seed))
     inputs = bands.hidden_input_bands(mixture, names)
     states, observables = bands.course_bands(mixture, names, bands.courses(search.nominal, names), corrected.courses)
-    is_stated = (study.noise.groups < 0).any()
+    is_stated = study.noise.is_stated
     diagnostics = {
         "ess": min((each.samples.size for each in sampled), default=None),
         "r_hat": max((each.samples.r_hat for each in sampled), default=None),

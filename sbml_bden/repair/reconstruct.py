@@ -21,16 +21,36 @@ def smooth_shapes(study: Study) -> np.ndarray:
     return np.cos(waves * clock) / np.maximum(waves, 1) * grid.flowing
 
 
-def natural_rates(study: Study, *trajectories: Trajectory) -> np.ndarray:
+def natural_rates(study: Study, course: Trajectory) -> np.ndarray:
     """For each state, the push that one would expect of a fault: between moving it once, and its whole turnover."""
     system = study.system
     duration = system.grid.duration
-    span = system.horizon or system.grid.time.max()
-    size = np.max([np.abs(each.states[:, : len(duration)]) @ duration for each in trajectories], axis=0)
-    once = np.where(size > 1e-9 * system.scale, size, system.scale) / span
-    rates = np.abs(trajectories[0].evaluate([flux.rate for flux in system.fluxes])) @ duration
-    turnover = rates @ np.abs(system.effects(system.fluxes)) / 2
-    return np.sqrt(once * np.maximum(once, turnover))
+    size, nominal = (np.abs(each.states[:, : len(duration)]) @ duration for each in (course, system.trajectory))
+    size = np.maximum(size, np.minimum(nominal, 10 * size))  # a faulty model may run away
+    once = np.where(size > 1e-9 * np.minimum(system.scale, np.median(size)), size, system.scale)
+    once /= system.horizon or system.grid.time.max()
+    rates = np.abs(course.evaluate([flux.rate for flux in system.fluxes])) @ duration
+    return np.sqrt(once * np.maximum(once, rates @ np.abs(system.effects(system.fluxes)) / 2))
+
+
+def through_data(study: Study, nominal: Trajectory) -> Trajectory | None:
+    """The nominal course, but with the states that were measured directly drawn through their measurements."""
+    problem, grid, measurements = study.problem, study.system.grid, study.problem.measurements
+    nodes, moved = nominal.states[:, : grid.size].copy(), False
+    for number, name in enumerate(each.formula for each in problem.observables):
+        if not isinstance(name, str) or name not in problem.model.states:
+            continue
+        state, litres = study.system.equations.index[name], nominal.evaluate([problem.model.volume(name)])[0]
+        for course in grid.courses:
+            rows = course.rows[(measurements.observable[course.rows] == number) & (measurements.time[course.rows] > 0)]
+            times, which = np.unique(grid.time[grid.sample_of[rows]], return_inverse=True)
+            if len(times) > 1:
+                values = np.bincount(which, measurements.value[rows]) / np.bincount(which)
+                values = np.maximum(values, 1e-3 * np.abs(values).max()) if nodes[state].min() >= 0 else values
+                start = nodes[state, course.main.start] / litres[course.main.start]
+                line = np.interp(grid.time[course.main], [0.0, *times], [start, *values])
+                nodes[state, course.main], moved = line * litres[course.main], True
+    return nominal.dynamics.along(nominal.values, grid.with_samples(nodes)) if moved else None
 
 
 def reconstruct(study: Study, trajectory: Trajectory) -> Trajectory:
@@ -52,7 +72,9 @@ def reconstruct(study: Study, trajectory: Trajectory) -> Trajectory:
             targets.append(misfit[course.rows] + np.tensordot(defect[:, course.nodes].T, kernel, 2))
         if scales is None:
             reach = np.sqrt(sum((design**2).sum(axis=(1, 2)) for design in designs))
-            scales = np.minimum(np.linalg.norm(misfit) / np.maximum(reach, 1e-30), 1.0) * (reach > 1e-3)
+            scales = np.minimum(np.linalg.norm(np.concatenate(targets)) / np.maximum(reach, 1e-30), 1.0) * (
+                reach > 1e-3
+            )
         try:
             coefficients, scales = sparse_fit(designs, targets, scales, np.full(len(scales), 30.0), 3)
         except np.linalg.LinAlgError:
@@ -61,7 +83,7 @@ def reconstruct(study: Study, trajectory: Trajectory) -> Trajectory:
         profiles = np.hstack([each @ shapes[:, c.nodes] for each, c in zip(coefficients, grid.courses, strict=True)])
         change = linearised.respond(directions.T @ (profiles * carriers) - defect)
         nodes = trajectory.states[:, : grid.size]
-        size = np.maximum(np.abs(nodes).max(axis=1), system.scale)[:, None]
+        size = np.where(nodes.any(axis=1), np.abs(nodes).max(axis=1), system.scale)[:, None]
         moved = nodes + change.clip(-3 * size, 3 * size)
         moved[positive] = np.maximum(moved[positive], 0.1 * nodes[positive].clip(0))
         proposal = dynamics.along(trajectory.values, grid.with_samples(moved))

@@ -43,9 +43,10 @@ class Fit:
     posterior: Laplace  # the better of the two linear solutions
     own: Laplace  # the one that the present parameters belong to
 
-    def __init__(self, study: Study, hypothesis: Hypothesis, start: Values) -> None:
+    def __init__(self, study: Study, hypothesis: Hypothesis, *starts: Values) -> None:
         self.study, self.hypothesis, self.layout = study, hypothesis, Layout(study, hypothesis)
-        self.parameters = self.layout.parameters(start)
+        self._starts = [self.layout.parameters(each) for each in starts]
+        self.parameters = self._starts[0]
         self.score = self.hope = -np.inf
         self.steps, self.done = 0, False
         self._rough = self.layout.prior.groups == CONSTANTS
@@ -83,17 +84,17 @@ class Fit:
     @property
     def course(self) -> Course:
         """A stated sd counts as stated here, because the next edit may do away with the need to widen it."""
-        stated = (self.study.noise.groups < 0).any()
         weights = np.where(self.noise.outliers, self.noise.weights, self.noise.scales**-2)
-        return Course(self.trajectory, self.trajectory.defect(), weights * self.noise.factor ** (2 * stated))
+        return Course(
+            self.trajectory, self.trajectory.defect(), weights * self.noise.factor ** (2 * self.study.noise.is_stated)
+        )
 
     def begin(self, runner: Runner) -> None:
         self.layout.dynamics.on(runner)
-        self._start = self.parameters
-        simulated = self._simulate(self.parameters)
-        self.done = simulated is None
-        if simulated:
-            self._stand(self.parameters, *simulated, spent=0.0)
+        tried = [(each, *simulated) for each in self._starts if (simulated := self._simulate(each))]
+        self.done = not tried
+        if tried:
+            self._stand(*min(tried, key=lambda each: np.log1p(each[2] ** 2).sum()), spent=0.0)
 
     def _stand(self, parameters: np.ndarray, trajectory: Trajectory, misfit: np.ndarray, spent: float) -> None:
         noise, design = self.study.noise, self.layout.design(trajectory.linearised())
@@ -124,7 +125,7 @@ class Fit:
     def restart(self, course: Course, bar: float) -> None:
         """Fit along a course that is known to be good. Shooting fails where a rough start drifts far off, as an
         oscillator's phase does."""
-        study, layout, parameters = self.study, self.layout, self._start
+        study, layout, parameters = self.study, self.layout, self._starts[0]
         priors, level = self._priors, -np.inf
         for _ in range(6):
             along = layout.dynamics.along(layout.values(parameters), course.trajectory.states)

@@ -65,7 +65,7 @@ class Screen:
         count = self.targets.shape[1]
         chi2 = np.maximum(self._chi2 - gain, 1e-9 * self._chi2 + 1e-9)
         widened = -0.5 * count - (0.5 * count + 1) * np.log(chi2 / count)
-        stated = (self.study.noise.groups < 0).any()
+        stated = self.study.noise.is_stated
         fit = np.maximum(-0.5 * chi2, np.where(chi2 > count, widened - 3, -np.inf)) if stated else widened
         scores = np.nan_to_num(fit + occam + self._priors, nan=-np.inf, neginf=-np.inf)
         return scores.max(axis=0), scores.argmax(axis=0)

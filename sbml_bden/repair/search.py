@@ -6,17 +6,19 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from ..errors import InputError
+from ..simulation.dynamics import Trajectory
 from . import cores
 from .candidates.library import Library
 from .candidates.scene import Scene
 from .hypothesis import Hypothesis
-from .reconstruct import natural_rates, reconstruct
+from .reconstruct import natural_rates, reconstruct, through_data
 from .refit import MARGIN, Course, Fit, Values, race
 from .screen import Screen
-from .shortlist import shortlist
+from .shortlist import likeliest, shortlist
 from .study import Study
 
-MOST_LOOKS = 10
+MOST_LOOKS = 7
+FAR = 50.0  # the chi-square a point from which the model's own course is a doubtful start
 SECOND_CHANCES = 6  # of each screen's best candidates, if shooting from their start fails
 
 Entrant = tuple[Fit, Course | None]  # with the course that it may try again from
@@ -31,12 +33,18 @@ class Search:
         if not np.isfinite(null.score):
             raise InputError("The model's response to its constants is not finite. Check its rate laws for 0/0.")
         null.settle()
-        self.fits, self._tries = [null], Counter({self._nothing.key: 2})
+        self.fits, self._tries = [null], Counter({self._nothing.key: 3})
+        self._looked: list[tuple[frozenset, float]] = []
         # Only what is uncertain in any case, such as a blot's scale, keeps its fitted value.
         self._given = {each.name: null.values[each.name] for each in study.constants if each.group < 0}
         self.nominal = null.layout.dynamics.simulate(null.layout.values(null.layout.parameters(self._given)))
-        self._course = reconstruct(study, self.nominal)
-        self.natural = natural_rates(study, self.nominal, self._course)
+        is_far = np.mean(study.misfit(self.nominal.prediction) ** 2) > FAR
+        self._drawn = through_data(study, self.nominal) if is_far else None
+        self._first = self._reconstructed(self._drawn or self.nominal)
+        self.natural = natural_rates(study, self._first.trajectory)
+
+    def _reconstructed(self, start: Trajectory) -> Course:
+        return Course(reconstruct(self.study, start), 0.0, np.ones(len(self.study.sd)))
 
     @property
     def ranked(self) -> list[Fit]:
@@ -47,9 +55,31 @@ class Search:
 
     def run(self, report: Callable[[str], None]) -> None:
         report("screening candidates")
-        course = Course(self._course, 0.0, np.ones(len(self.study.sd)))
-        self._refit(list(self._entrants(self._nothing, self._given, course, -np.inf, wide=True)))
-        looked: list[tuple[frozenset, float]] = []
+        self._refit(list(self._wide_look(self._first)))
+        self._follow(report)
+        if not self._is_satisfied():
+            report("trying other starts")
+            again = self._wide_look(self._reconstructed(self.nominal)) if self._drawn else ()
+            self._refit([*again, *self._blind_tries(self._first)])
+            self._follow(report)
+
+    def _wide_look(self, course: Course) -> Iterator[Entrant]:
+        return self._entrants(self._nothing, self._given, course, -np.inf, wide=True)
+
+    def _is_satisfied(self) -> bool:
+        """Whether one plain edit, or none, fits the data."""
+        best = self.ranked[0]
+        is_plain = len(best.hypothesis.edits) < 2 and not best.hypothesis.is_free and not best.noise.outliers.any()
+        return is_plain and best.noise.factor < (1.25 if self.study.noise.is_stated else 3.0)
+
+    def _blind_tries(self, course: Course) -> Iterator[Entrant]:
+        scene = Scene(Screen(self.study, self._nothing, self._given, course), self.natural)
+        for hypothesis, starts in likeliest(scene, self.library):
+            if self._is_new(hypothesis, retry=True):
+                yield Fit(self.study, hypothesis, *({**self._given, **each} for each in starts)), None
+
+    def _follow(self, report: Callable[[str], None]) -> None:
+        looked = self._looked
         for _ in range(MOST_LOOKS):
             fresh = (
                 (fit, looks)
@@ -125,7 +155,7 @@ class Search:
         """Or else, with `retry`, whether its one fit so far fell so short that another start may do better."""
         if tries := self._tries[hypothesis.key]:
             own = max((fit.score for fit in self.fits if fit.hypothesis.key == hypothesis.key), default=-np.inf)
-            if tries > 1 or not retry or own > max(fit.score for fit in self.fits) - MARGIN:
+            if tries > 2 or not retry or own > max(fit.score for fit in self.fits) - MARGIN:
                 return False
         self._tries[hypothesis.key] += 1
         return hypothesis.is_possible

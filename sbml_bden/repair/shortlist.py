@@ -28,6 +28,8 @@ QUOTAS = {
     "user": 50,
 }
 TEMPERED = 0.1  # a wide look also takes the best by prior plus this much of the evidence
+BLIND_TRIES = 30
+BLIND_SIZES = (0.03, 0.2, 1.0, 5.0, 30.0)
 
 
 class Listed(NamedTuple):
@@ -76,3 +78,22 @@ def shortlist(scene: Scene, library: Library, bar: float, wide: bool) -> Iterato
             keys.add(hypothesis.key)
             taken[family.kind] += 1
             yield Listed(hypothesis, edit.start, expected)
+
+
+def likeliest(scene: Scene, library: Library) -> Iterator[tuple[Hypothesis, list[Values]]]:
+    """The best by prior alone, each with starts of many sizes: for when no screen can be trusted."""
+    ranking = []
+    for family in library.proposals(scene):
+        if family.kind in ("reaction", "interaction", "removal", "wrong_term", "parameter"):
+            priors = family.log_priors + math.log(library.shares[family.kind])
+            best = np.argsort(-priors.round(6), kind="stable")[: 3 * BLIND_TRIES]
+            ranking += [(priors[each], family, each) for each in best]
+    keys: dict[str, set] = {}
+    for log_prior, family, number in sorted(ranking, key=lambda entry: -round(entry[0], 6)):
+        taken = keys.setdefault(family.kind, set())
+        if len(taken) < BLIND_TRIES // (1 if family.kind == "reaction" else 3) and log_prior > -np.inf:
+            edit = replace(family.build(int(number), 1.0), log_prior=float(log_prior))
+            if edit.key not in taken and library.allows(edit):
+                taken.add(edit.key)
+                starts = [{each.name: size * each.centre} for each in edit.unknowns[:1] for size in BLIND_SIZES]
+                yield scene.screen.base.plus(edit), [*starts] or [{}]

@@ -72,7 +72,7 @@ def _regulated_laws(scene: Scene, reactants: list[int]) -> list[Law]:
     return [
         Law(base.factors, (*base.saturations, Saturation(*shape)))
         for shape, base in product(shapes, bases)
-        if shape[0] not in (*base.factors, *(each.driver for each in base.saturations))
+        if shape[0] not in base.drivers
     ]
 
 

@@ -94,7 +94,7 @@ def shaped_inputs(scene: Scene) -> Iterator[Proposals]:
     match = Match(np.tile(strength, 2), np.hstack([overlap, -overlap]))
     layout = (2, len(shapes), len(scene.suspects))
     centres = 2 * np.broadcast_to(scene.natural[scene.suspects], layout).ravel()
-    shares = np.array([0.8 if shape == "pulse" else 0.2 for shape, _, _ in shapes])
+    shares = np.array([0.85 if shape == "pulse" else 0.15 for shape, _, _ in shapes])
     priors = np.log(np.broadcast_to(shares[:, None], layout).ravel() / (2 * scene.count))
 
     def build(number: int, height: float) -> Edit:

@@ -29,6 +29,10 @@ class Law(NamedTuple):
     # For screening only: a reactant that nobody measured would be run down by the new reaction, at this mean life.
     life: float = 0.0  # of the time course
 
+    @property
+    def drivers(self) -> tuple[int, ...]:
+        return (*self.factors, *(each.driver for each in self.saturations))
+
     def renumbered(self, numbers: Sequence[int]) -> "Law":
         saturations = tuple(Saturation(numbers[driver], half, hill) for driver, half, hill in self.saturations)
         return Law(tuple(sorted(numbers[each] for each in self.factors)), saturations, self.life)

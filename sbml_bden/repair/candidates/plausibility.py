@@ -5,6 +5,7 @@ import numpy as np
 from .scene import Scene
 
 CONSERVING = 0.5  # of the prior is kept for the reactions that break no conservation law, however few they are
+SELF_REGULATION = 0.25  # the prior odds of a state as its own regulator, against any other
 RAREST = 0.005
 ACROSS_COMPARTMENTS, DEAD_END = 0.3, 2.5  # prior odds
 

@@ -11,7 +11,7 @@ from ..directions import natural_size
 from ..hypothesis import Edit
 from ..screen import Match, joined
 from .laws import Law, Saturation, Term, courses, new_reaction
-from .plausibility import plausibility
+from .plausibility import SELF_REGULATION, plausibility
 from .scene import Proposals, Scene
 
 Effect = Sequence[tuple[int, float]]
@@ -129,6 +129,8 @@ def missing_reactions(scene: Scene) -> Iterator[Proposals]:
     priors = np.concatenate([table.log_priors for table in tables])
     is_interaction = np.concatenate([table.is_interaction for table in tables])
     priors[~is_interaction] = plausibility(scene, directions[~is_interaction], priors[~is_interaction])
+    made, drives = directions.argmax(axis=1), np.array([each.drivers[0] if each.drivers else -1 for each in laws])[law]
+    priors[is_interaction & (directions.max(axis=1) > 0) & (suspects[made] == drives)] += np.log(SELF_REGULATION)
     priors[_exists(scene, directions, rates, law)] = -np.inf
     for kind, rows in (("reaction", np.flatnonzero(~is_interaction)), ("interaction", np.flatnonzero(is_interaction))):
 

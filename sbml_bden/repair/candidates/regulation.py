@@ -9,12 +9,12 @@ from ..directions import natural_size
 from ..hypothesis import Edit
 from ..screen import joined
 from ..study import Unknown
+from .plausibility import SELF_REGULATION
 from .rewrite import rewrite
 from .scene import AMPLITUDE_SD, Process, Proposals, Scene
 from .surgery import parts
 
 STRENGTH, STRENGTH_SD = 1.5, 1.0  # of a regulator at its typical level: log-normal
-SELF_REGULATION = 0.4  # the prior odds, against any other regulator
 STRENGTHS = np.array([0.3, 1.2, 5.0])
 
 

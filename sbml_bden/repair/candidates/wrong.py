@@ -58,11 +58,11 @@ def wrong_terms(scene: Scene) -> Iterator[Proposals]:
                 continue  # a reaction that ignored its reactant would run it below zero
             seen.append(course)
             ratio = float(scene.mean(rate) / scene.mean(course))
-            weight = 3.0 if scene.sources(cut.removed) else 0.5
+            weight = 3.0 if scene.sources(cut.removed) else 0.3
             for scale in (None, ratio) if cut.is_factor and 0 < ratio < np.inf else (None,):
                 found.append((process, cut, scale))
                 changes.append(course * (scale or 1.0) - rate)
-                weights.append(weight * (0.3 if cut.is_factor else 1.0))
+                weights.append(weight * (0.15 if scale else 1.0 if cut.is_factor else 0.5))
         if changes:
             matches.append(scene.screen.match(scene.screen.columns(kernels, np.array(changes))))
     if not found:
@@ -76,7 +76,7 @@ def wrong_terms(scene: Scene) -> Iterator[Proposals]:
         detail = (cut.rate, scale is None)
         return rewrite("wrong_term", "wrong", process, detail, rate, words, scene.sources(cut.removed), unknowns)
 
-    total = max(sum(weights) * len(scene.all_processes) / len(scene.processes), len(scene.all_processes))
+    total = max(sum(weights) * len(scene.all_processes) / len(scene.processes), len(scene.all_processes) / 2)
     yield scene.about_one("wrong_term", joined(matches), np.log(np.array(weights) / total), build)
 
 
