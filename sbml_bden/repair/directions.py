@@ -20,6 +20,7 @@ class Located(NamedTuple):
     scores: np.ndarray
     log_priors: np.ndarray
     natural: np.ndarray
+    suspects: list[int]  # the states, most suspect first
     coefficients: list[np.ndarray]  # of `smooth_shapes`: (condition or 1, shape)
 
 
@@ -36,7 +37,7 @@ def locate(screen: Screen, natural: np.ndarray) -> Located:
     singles = np.eye(len(natural))[:count]
     columns = np.unique(_upright(system.effects(system.fluxes)), axis=0)
     columns = columns[np.count_nonzero(columns, axis=1) > 1]
-    order = np.argsort(-_judge(screen, effects, singles, natural, True)[0], kind="stable")[:MOST_PAIRED]
+    order = np.argsort(-_judge(screen, effects, singles, natural, True)[2], kind="stable")[:MOST_PAIRED]
     transfers = np.array([singles[b] - singles[a] for a, b in combinations(sorted(order), 2)]).reshape(-1, len(natural))
     transfers = transfers[~(transfers[:, None] == columns).all(axis=2).any(axis=1)]
     families = [(singles, 0.6, count), (columns, 0.25, len(columns)), (transfers, 0.15, count * (count - 1) / 2)]
@@ -45,14 +46,17 @@ def locate(screen: Screen, natural: np.ndarray) -> Located:
     modes = [True, False] if 1 < len(screen.kernels) <= 6 else [True]
     judged = [_judge(screen, effects, directions, natural, shared) for shared in modes]
     priors = np.tile(priors, len(modes)) - np.log(len(modes))
-    scores = np.concatenate([score for score, _ in judged]) + priors
-    coefficients = [each for _, fitted in judged for each in fitted]
+    scores = np.concatenate([score for score, _, _ in judged]) + priors
+    coefficients = [each for _, fitted, _ in judged for each in fitted]
     order = np.argsort(-scores.round(6), kind="stable")
     chosen = directions[order % len(directions)]
     shared = order < len(directions)
-    return Located(
-        chosen, shared, scores[order], priors[order], natural_size(chosen, natural), [coefficients[i] for i in order]
-    )
+    # Rough constants can explain nearly anything, and so blur the location: every second suspect does without them.
+    if_exact = np.argsort(-(np.concatenate([each for _, _, each in judged]) + priors).round(6), kind="stable")
+    turns = np.column_stack([order, if_exact]).ravel() % len(directions)
+    suspects = list(dict.fromkeys(np.nonzero(directions[turns, :count])[1].tolist()))
+    sizes = natural_size(chosen, natural)
+    return Located(chosen, shared, scores[order], priors[order], sizes, suspects, [coefficients[i] for i in order])
 
 
 def _upright(directions: np.ndarray) -> np.ndarray:
@@ -63,7 +67,8 @@ def _upright(directions: np.ndarray) -> np.ndarray:
 
 def _judge(
     screen: Screen, effects: np.ndarray, directions: np.ndarray, natural: np.ndarray, shared: bool
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each direction's score, its coefficients, and its score were the constants exact."""
     sizes = natural_size(directions, natural)
     columns = np.tensordot(directions * sizes[:, None], effects, 1)
     if not shared:
@@ -81,4 +86,8 @@ def _judge(
     each, size = np.arange(len(directions)), scores.argmax(axis=1)
     level = levels[each, size]
     fitted = np.einsum("dij,dj->di", axes[level, each], shrunk[level, each, size]) * sizes[:, None]
-    return scores[each, size], fitted.reshape(len(directions), -1, effects.shape[1])
+    return (
+        scores[each, size],
+        fitted.reshape(len(directions), -1, effects.shape[1]),
+        (gains[0] / 2 + occam[0]).max(axis=1),
+    )

@@ -70,8 +70,7 @@ class Scene:
         self.states = self.system.equations.states
         self.located = locate(screen, natural)
         self.count = len(screen.base.original.states)
-        ranked = (state for direction in self.located.directions for state in np.flatnonzero(direction[: self.count]))
-        self.suspects = np.sort(np.array(list(dict.fromkeys(ranked))[:MOST_SUSPECTS], int))
+        self.suspects = np.sort(self.located.suspects[:MOST_SUSPECTS])
         self.suspect_kernels = [np.ascontiguousarray(kernel[:, self.suspects]) for kernel in screen.kernels]
         original = screen.base.original
         self.added = set(self.model.reactions) - set(original.reactions)
