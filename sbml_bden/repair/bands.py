@@ -96,7 +96,8 @@ def _moments(component: Component, names: Sequence[str]) -> tuple[np.ndarray, np
     for number, course in enumerate(system.grid.courses):
         here = system.grid.condition[nodes] == number
         by_values = summary @ layout.by_parameters(np.eye(width), trajectory.values, np.full(width, number)).T
-        states = linearised.state_response(course, width)[nodes[here] - course.nodes.start] @ by_values.T
+        response = linearised.only(layout.fitted).state_response(course)
+        states = response[nodes[here] - course.nodes.start] @ by_values.T[layout.fitted]
         observed = np.zeros((len(system.problem.observables), here.sum(), len(summary)))
         for (observable, row, _), slope in zip(seen, slopes[:, nodes[here], None], strict=True):
             column = column_of[row]

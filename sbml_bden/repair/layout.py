@@ -25,6 +25,7 @@ class Layout:
             np.array, zip(*self.unknowns or [_NONE], strict=True)
         )
         copies = np.where(separate, conditions, 1)[: len(self.unknowns)]
+        self.fitted = np.flatnonzero(sd[: len(copies)])
         self.owner = np.repeat(np.arange(len(copies)), copies)
         self.index = (np.cumsum(copies) - copies)[:, None] + np.arange(conditions) % copies[:, None]
         self.centre, self.additive = centre[self.owner] * 1.0, additive[self.owner]
@@ -63,15 +64,17 @@ class Layout:
         np.put_along_axis(spread, self.index.T[condition], scaled, axis=1)
         return spread
 
-    def design(self, linearisation: Linearisation) -> np.ndarray:
-        """(measurement, parameter): the predictions' derivatives, in sds."""
+    def design(self, linearisation: Linearisation, complete: bool = False) -> np.ndarray:
+        """(measurement, parameter): the predictions' derivatives, in sds; 0 for what is held, unless `complete`."""
         trajectory, condition = linearisation.trajectory, self.study.problem.measurements.condition
-        by_values = linearisation.sensitivities() * self.study.slope(trajectory.prediction)[:, None]
-        values = trajectory.values
+        own = np.arange(len(self.unknowns))
         if trajectory.dynamics is not self.dynamics:  # a variant with more edits than this one
-            own = [trajectory.dynamics.names.index(name) for name in self.dynamics.names]
-            by_values, values = by_values[:, own], values[own]
-        return self.by_parameters(by_values, values, condition).clip(-1e30, 1e30)
+            own = np.array([trajectory.dynamics.names.index(name) for name in self.dynamics.names], int)
+        wanted = slice(None) if complete else self.fitted
+        by_values = np.zeros((len(condition), len(own)))
+        by_values[:, wanted] = linearisation.only(own[wanted]).sensitivities()
+        by_values *= self.study.slope(trajectory.prediction)[:, None]
+        return self.by_parameters(by_values, trajectory.values[own], condition).clip(-1e30, 1e30)
 
 
 _NONE = Unknown("", 0.0, 0.0)  # gives the arrays their types where nothing is free

@@ -5,12 +5,19 @@ Candidate edits are screened along it, because the faulty model's own trajectory
 
 import numpy as np
 
-from ..inference.relevance import sparse_fit
+from ..inference.relevance import first_scales, sparse_fit
 from ..simulation.dynamics import Trajectory
 from .study import Study
 
 ROUNDS = 8
 SHAPES = 7
+MOST_INPUTS = 120
+
+
+def along(kernel: np.ndarray, direction: np.ndarray) -> np.ndarray:
+    """(node, measurement): the response to a push in one direction."""
+    states = np.flatnonzero(direction)
+    return direction[states] @ kernel[:, states]
 
 
 def smooth_shapes(study: Study) -> np.ndarray:
@@ -59,24 +66,26 @@ def reconstruct(study: Study, trajectory: Trajectory) -> Trajectory:
     grid, count = system.grid, len(study.problem.model.states)
     directions = np.vstack([np.eye(len(trajectory.states))[:count], system.effects(system.fluxes)])
     natural = natural_rates(study, trajectory)[:count, None] * grid.running
-    shapes, scales = smooth_shapes(study), None
+    shapes, scales, kept = smooth_shapes(study), None, np.arange(len(directions))
     positive = trajectory.states.min(axis=1) >= -1e-4 * system.scale
     for _ in range(ROUNDS):
         linearised, defect = trajectory.linearised(), trajectory.defect()
         misfit = study.misfit(trajectory.prediction)
-        carriers = np.vstack([natural, 0.3 * trajectory.evaluate([flux.rate for flux in system.fluxes])])
+        carriers = np.vstack([natural, 0.3 * trajectory.evaluate([flux.rate for flux in system.fluxes])])[kept]
         designs, targets = [], []
         for course, kernel in zip(grid.courses, linearised.kernels(study.slope(trajectory.prediction)), strict=True):
-            along = (directions @ kernel) * carriers[:, course.nodes].T[:, :, None]
-            designs.append(np.tensordot(shapes[:, course.nodes], along, 1).swapaxes(0, 1))
+            rates = carriers[:, None, course.nodes] * shapes[:, course.nodes]
+            designs.append(np.array([rate @ along(kernel, each) for rate, each in zip(rates, directions, strict=True)]))
             targets.append(misfit[course.rows] + np.tensordot(defect[:, course.nodes].T, kernel, 2))
         if scales is None:
-            reach = np.sqrt(sum((design**2).sum(axis=(1, 2)) for design in designs))
-            scales = np.minimum(np.linalg.norm(np.concatenate(targets)) / np.maximum(reach, 1e-30), 1.0) * (
-                reach > 1e-3
-            )
+            scales = first_scales(designs, targets, MOST_INPUTS)
+            kept = np.flatnonzero(scales)
+            directions, scales, designs = directions[kept], scales[kept], [each[kept] for each in designs]
+            carriers = carriers[kept]
+            if not len(kept):
+                break
         try:
-            coefficients, scales = sparse_fit(designs, targets, scales, np.full(len(scales), 30.0), 3)
+            coefficients, scales = sparse_fit(designs, targets, scales, 30.0, 3)
         except np.linalg.LinAlgError:
             break
         scales = np.maximum(scales, 1e-3 * scales.max())  # what one linearisation dropped, the next may need

@@ -10,6 +10,7 @@ import numpy as np
 from ..inference.laplace import CONSTANTS_ARE_EXACT, inverse_root
 from .hypothesis import Hypothesis
 from .layout import Layout
+from .reconstruct import along
 from .refit import Course, Values
 from .study import Study
 
@@ -41,7 +42,7 @@ class Screen:
         linearised = (course.trajectory if course.responds else trajectory).linearised()
         self.kernels = linearised.kernels(study.slope(trajectory.prediction) * root)
         order = np.concatenate([each.rows for each in self.grid.courses])
-        self.design = (self.layout.design(linearised) * root[:, None])[order]
+        self.design = (self.layout.design(linearised, complete=True) * root[:, None])[order]
         undone = [
             np.tensordot(defect[:, c.nodes].T, k, 2) for c, k in zip(self.grid.courses, self.kernels, strict=True)
         ]
@@ -72,8 +73,7 @@ class Screen:
 
     def along(self, direction: np.ndarray) -> list[np.ndarray]:
         """For each condition, (node, measurement): the kernel of one direction."""
-        states = np.flatnonzero(direction)
-        return [direction[states] @ kernel[:, states] for kernel in self.kernels]
+        return [along(kernel, direction) for kernel in self.kernels]
 
     def columns(self, kernels: Sequence[np.ndarray], rates: np.ndarray) -> np.ndarray:
         """(rate, ..., measurement): the effect of each rate (rate, node) through kernels (node, ..., measurement)."""

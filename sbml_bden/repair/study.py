@@ -18,6 +18,7 @@ GUESSED_NOISE = 0.05  # of an observable's mean; only where the estimate of an s
 MOST_INFLATION = 6.0
 INITIAL_VALUE_SHARE = 0.25  # initial values are set by the experimenter, so they are surer than rate constants
 UNKNOWN_SCALE_SD = 3.0
+MOST_ROUGH = 150  # of a large model's constants, only those that matter most are refitted with every hypothesis
 
 
 class Unknown(NamedTuple):
@@ -40,6 +41,12 @@ class Study:
         self.system = System(problem, [each.name for each in self.constants])
         self.residuals = Residuals(self.system)
         self.sd, self.noise = _noise(problem, self.residuals)
+        rough = np.flatnonzero([each.group == CONSTANTS for each in self.constants])
+        if len(rough) > MOST_ROUGH:  # the others can still be found wrong, one at a time
+            effects = self.system.trajectory.linearised().only(rough).sensitivities() * self.system.values[rough, 0]
+            sizes = np.linalg.norm(effects * self.slope(self.system.trajectory.prediction)[:, None], axis=0)
+            for place in rough[np.argsort(-sizes, kind="stable")[MOST_ROUGH:]]:
+                self.constants[place] = self.constants[place]._replace(sd=0.0)
 
     def misfit(self, prediction: np.ndarray) -> np.ndarray:
         """Residuals in sds."""

@@ -1,7 +1,7 @@
 """One variant of a model: its trajectories, predictions and their derivatives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -147,7 +147,7 @@ class Trajectory:
     def linearised(self) -> "Linearisation":
         entries, reads, program = self.dynamics.derivatives
         values = self.run(program)
-        return Linearisation(self, entries, values, reads, values[reads[:, 3], reads[:, 1]])
+        return Linearisation(self, entries, values, reads, values[reads[:, 3], reads[:, 1]], len(self.values))
 
 
 @dataclass(frozen=True)
@@ -157,6 +157,7 @@ class Linearisation:
     values: np.ndarray
     reads: np.ndarray
     slopes: np.ndarray
+    width: int  # the number of constants
 
     def _sweep(self, course: Course) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         values = np.ascontiguousarray(self.values[:, course.nodes])
@@ -166,18 +167,27 @@ class Linearisation:
         own = (self.reads[:, 1] >= course.nodes.start) & (self.reads[:, 1] < course.nodes.stop)
         return self.reads[own] - [0, course.nodes.start, 0, 0], self.slopes[own]
 
-    def state_response(self, course: Course, width: int) -> np.ndarray:
-        """(node, state, constant), for the first `width` constants."""
-        result = np.zeros((2 * len(course.lengths), len(self.trajectory.states), width))
+    def only(self, wanted: np.ndarray) -> "Linearisation":
+        """With these of the constants alone, as a sweep's cost grows with their number."""
+        count = len(self.trajectory.states)
+        column = np.append(np.arange(count), np.full(self.width + 1, count + len(wanted)))
+        column[count + wanted] = count + np.arange(len(wanted))
+        entries, reads = self.entries.copy(), self.reads.copy()
+        entries[:, 2], reads[:, 2] = column[entries[:, 2]], column[reads[:, 2]]
+        return replace(self, entries=entries, reads=reads, width=len(wanted))
+
+    def state_response(self, course: Course) -> np.ndarray:
+        """(node, state, constant)"""
+        result = np.zeros((2 * len(course.lengths), len(self.trajectory.states), self.width))
         response.forward(*self._sweep(course), result)
         return result
 
     def sensitivities(self) -> np.ndarray:
         """(measurement, constant): each prediction's derivative by its own condition's values."""
-        system, width = self.trajectory.dynamics.system, len(self.trajectory.values)
-        result = np.zeros((len(system.problem.measurements), width))
+        system = self.trajectory.dynamics.system
+        result = np.zeros((len(system.problem.measurements), self.width))
         for course in system.grid.courses:
-            response.read_off(self.state_response(course, width), *self._reads(course), result)
+            response.read_off(self.state_response(course), *self._reads(course), result)
         return np.nan_to_num(result, copy=False, nan=0.0, posinf=0.0, neginf=0.0)
 
     def respond(self, push: np.ndarray) -> np.ndarray:

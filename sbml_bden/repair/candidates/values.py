@@ -45,12 +45,12 @@ def wrong_values(scene: Scene) -> Iterator[Proposals]:
             continue
         found = [constants[place] for place in places]
         # A value that the model has at 0 is measured against its state's typical level.
-        sizes = np.array([1.0 if each.sd else scene.typical[states.index(each.name)] for each in found])
+        sizes = np.array([1.0 if each.centre else scene.typical[states.index(each.name)] for each in found])
         power, overlap = screen.match(screen.design.T[places] * sizes[:, None])
         changes = overlap / (power + 1 / 3.0**2)
         scores, levels = screen.score(changes * overlap, -0.5 * np.log1p(power * WRONG_BY**2))
         changes = changes[levels, np.arange(len(places))]
-        scores[(changes <= 0) & np.array([each.sd == 0 for each in found])] = -np.inf
+        scores[(changes <= 0) & np.array([each.centre == 0 for each in found])] = -np.inf
 
         def build(number: int, change: float, kind: str = kind, found: list = found, sizes: np.ndarray = sizes) -> Edit:
             old, size = found[number], float(sizes[number])
@@ -58,7 +58,7 @@ def wrong_values(scene: Scene) -> Iterator[Proposals]:
             return _edit(kind, old, old.centre or 0.3 * size, start)
 
         # A state that starts at 0 is usually meant to.
-        priors = np.log([1.0 if each.sd else 0.2 for each in found]) - np.log(len(found))
+        priors = np.log([1.0 if each.centre else 0.2 for each in found]) - np.log(len(found))
         yield Proposals(kind, scores, priors, changes, build)
 
 
