@@ -67,6 +67,11 @@ class _Document:
             return self._constant(name)
         return amount if volume == 1 else f"<apply><divide/>{amount}{self._part(volume)}</apply>"
 
+    def _may_be_fractional(self, exponent: Formula) -> bool:
+        if isinstance(exponent, str):
+            return exponent in self.equations.rows or self.equations.values.get(exponent, 0.0) % 1 > 0
+        return False
+
     def _part(self, formula: Formula) -> str:
         if isinstance(formula, str):
             return self._symbol(formula)
@@ -75,8 +80,8 @@ class _Document:
         op, arguments = formula
         if op == "time":
             return _TIME
-        if op == "power" and isinstance(arguments[1], str) and arguments[1] in self.equations.rows:
-            # A refitted exponent is fractional, and then has no value where the integrator undershoots zero.
+        if op == "power" and self._may_be_fractional(arguments[1]):
+            # Such a power has no value where the integrator undershoots zero.
             base, exponent = arguments
             fractional = Call("ceiling", (Call("minus", (exponent, Call("floor", (exponent,)))),))
             undershoot = divide(Call("minus", (Call("abs", (base,)), base)), 2.0)

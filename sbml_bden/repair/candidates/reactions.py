@@ -15,6 +15,7 @@ from .plausibility import SELF_REGULATION, plausibility
 from .scene import Proposals, Scene
 
 Effect = Sequence[tuple[int, float]]
+MOST_INPUTS = 2  # that may drive a second-order step
 
 
 class Table(NamedTuple):
@@ -49,9 +50,15 @@ def _consuming(a: int, size: int, n: int, drivers: int) -> Table:
     enzymes = [Law((e,), (Saturation(a, 0.5),)) for e in helpers]
     two, three, pairs = n * (n - 1), n * (n - 1) * (n - 2) / 2, list(combinations(others, 2))
     partners = [(e, Law((a, e)), [lose, (e, -1.0)]) for e in others if e > a]
+    inputs = range(n, min(drivers, n + MOST_INPUTS))
+    binding = [(second, [lose_two], a), *((law, lost, e) for e, law, lost in partners)]
+    driven = [
+        (Law((*law.factors, u)), [*lost, (c, 1)]) for u in inputs for law, lost, e in binding for c in others if c != e
+    ]
     return _table(
         size,
         [
+            (0.04, (two + three) * len(inputs), False, driven),
             (0.22, n, False, [(firsts[0], [lose])]),
             (0.24, two, False, [(first, [lose, (b, 1)]) for first in firsts for b in others]),
             (0.03, two, False, [(first, [lose, (b, 2)]) for first in firsts for b in others]),
