@@ -43,7 +43,7 @@ def _mixture(
 
 def assemble(search: Search, seed: int | None, settings: Mapping[str, Any]) -> Findings:
     study, found = search.study, accounts(search.ranked)
-    pools, species = pooled(found), affected(found)
+    pools, species = pooled(found), affected(found, search.located)
     best, names = pools[0][0].fit, list(species)
     scales = np.where(study.noise.groups < 0, 1.0, best.noise.scales)
     top, *others = explain(pools, scales)

@@ -74,7 +74,8 @@ class Layout:
         by_values = np.zeros((len(condition), len(own)))
         by_values[:, wanted] = linearisation.only(own[wanted]).sensitivities()
         by_values *= self.study.slope(trajectory.prediction)[:, None]
-        return self.by_parameters(by_values, trajectory.values[own], condition).clip(-1e30, 1e30)
+        design = self.by_parameters(by_values, trajectory.values[own], condition)
+        return design.clip(-1e30, 1e30, out=design)
 
 
 _NONE = Unknown("", 0.0, 0.0)  # gives the arrays their types where nothing is free

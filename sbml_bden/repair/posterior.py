@@ -7,6 +7,7 @@ from scipy.special import log_ndtr, softmax
 
 from ..findings import Verdict
 from ..simulation.runner import SimulationError
+from .directions import Located
 from .hypothesis import Edit
 from .layout import Layout
 from .pushes import targets
@@ -14,6 +15,7 @@ from .refit import Fit
 
 REPORTED_MARGIN = 10.0
 FEWEST, MOST = 8, 60
+UNEXPLORED = 0.005
 CLEARLY_OFF = 0.65  # in a constant's logarithm
 VISIBLE = 4.0  # sds by which a fault must move the predictions, taken together, to be one that these data show
 
@@ -75,7 +77,17 @@ def accounts(ranked: list[Fit]) -> list[Account]:
     return sorted(found, key=lambda account: -round(account.probability, 9))
 
 
-def affected(found: list[Account]) -> dict[str, float]:
-    """Each state's probability that its equation is wrong."""
-    states = dict.fromkeys([*found[0].fit.hypothesis.original.states, *(s for each in found for s in each.targets)])
-    return {name: min(1.0, sum((each.probability for each in found if name in each.targets), 0.0)) for name in states}
+def affected(found: list[Account], located: Located) -> dict[str, float]:
+    """Each state's probability that its equation is wrong.
+
+    Not every candidate was refitted. A small share stands for the others, and goes where the screen located the error.
+    """
+    own = found[0].fit.hypothesis.original.states
+    screened = dict(zip(own, softmax(located.scores / 2) @ (located.directions != 0), strict=False))
+    fitted = dict.fromkeys(own, 0.0)
+    for each in found:
+        fitted |= {name: fitted.get(name, 0.0) + each.probability for name in each.targets}
+    return {
+        name: min(1.0, (1 - UNEXPLORED) * share + UNEXPLORED * float(np.nan_to_num(screened.get(name, 0.0))))
+        for name, share in fitted.items()
+    }

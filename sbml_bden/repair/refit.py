@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -77,6 +78,11 @@ class Fit:
         misfit = self.study.misfit(trajectory.prediction)
         return (trajectory, misfit) if np.isfinite(misfit).all() else None
 
+    @cached_property
+    def design(self) -> np.ndarray:
+        """For a finished fit. It is too large to keep for all."""
+        return self.layout.design(self.trajectory.linearised())
+
     @property
     def chi2(self) -> float:
         return float(self.misfit @ self.misfit)
@@ -105,7 +111,7 @@ class Fit:
             self.done = True
             return
         self._priors, self._solutions = [exact.prior, rough.prior], (exact, rough)
-        self.parameters, self.trajectory, self.misfit, self.design = parameters, trajectory, misfit, design
+        self.parameters, self.trajectory, self.misfit = parameters, trajectory, misfit
         self.own = rough if parameters[self._rough].any() else exact
         self.posterior = exact if exact.evidence >= rough.evidence else rough
         self.noise = noise.fit(misfit, self.own.spent)

@@ -35,6 +35,7 @@ class Search:
         null.settle()
         self.fits, self._tries = [null], Counter({self._nothing.key: 3})
         self._looked: list[tuple[frozenset, float]] = []
+        self._baselines: dict[Fit, float] = {}
         # Only what is uncertain in any case, such as a blot's scale, keeps its fitted value.
         self._given = {each.name: null.values[each.name] for each in study.constants if each.group < 0}
         self.nominal = null.layout.dynamics.simulate(null.layout.values(null.layout.parameters(self._given)))
@@ -122,15 +123,19 @@ class Search:
         race(fits)
         self.fits = [fit for fit in fits if np.isfinite(fit.score)]
 
+    def _screen(self, fit: Fit) -> Screen:
+        screen = Screen(self.study, fit.hypothesis, fit.values, fit.course)
+        self._baselines[fit] = screen.baseline
+        return screen
+
     def _additions(self, fit: Fit) -> Iterator[Entrant]:
-        course = fit.course
-        bar = Screen(self.study, fit.hypothesis, fit.values, course).baseline - (2 if fit.hypothesis.edits else MARGIN)
-        return self._entrants(fit.hypothesis, fit.values, course, bar)
+        screen = self._screen(fit)
+        return self._listed(screen, fit.values, fit.course, screen.baseline - (2 if fit.hypothesis.edits else MARGIN))
 
     def _replacements(self, fit: Fit) -> Iterator[Entrant]:
-        """With one edit dropped, made plainer, or replaced; or with one edit in the place of all."""
+        """With one edit dropped or replaced, or with one edit in the place of all."""
         hypothesis, course = fit.hypothesis, fit.course
-        bar = Screen(self.study, hypothesis, fit.values, course).baseline - MARGIN - 3
+        bar = (self._baselines.pop(fit, None) or self._screen(fit).baseline) - MARGIN - 3
         bases = [hypothesis.without(edit) for edit in hypothesis.edits] + [self._nothing] * (len(hypothesis.edits) > 1)
         for base in bases:
             dropped = [edit for edit in hypothesis.edits if edit not in base.edits]
@@ -145,7 +150,14 @@ class Search:
     def _entrants(
         self, base: Hypothesis, values: Values, course: Course, bar: float, wide: bool = False
     ) -> Iterator[Entrant]:
-        scene = Scene(Screen(self.study, base, values, course), self.natural)
+        return self._listed(Screen(self.study, base, values, course), values, course, bar, wide)
+
+    def _listed(
+        self, screen: Screen, values: Values, course: Course, bar: float, wide: bool = False
+    ) -> Iterator[Entrant]:
+        scene = Scene(screen, self.natural)
+        if not screen.base.edits:
+            self.located = scene.located
         for place, (hypothesis, start, expected) in enumerate(shortlist(scene, self.library, bar, wide)):
             is_top = place < SECOND_CHANCES
             if len(hypothesis.edits) <= self.most_edits and self._is_new(hypothesis, is_top or expected > bar + MARGIN):

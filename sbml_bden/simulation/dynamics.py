@@ -211,5 +211,6 @@ class Linearisation:
             kernel = np.zeros((2 * len(course.lengths), count, len(course.rows)))
             kernel[node, state, np.searchsorted(course.rows, measurement)] = slopes[of_states] * weights[measurement]
             response.backward(*self._sweep(course), kernel)
-            kernels.append(np.nan_to_num(kernel, copy=False, nan=0.0, posinf=0.0, neginf=0.0))
+            kernel[~np.isfinite(kernel)] = 0.0
+            kernels.append(kernel)
         return kernels

@@ -105,11 +105,12 @@ def reaction_edit(
     start: Mapping[str, float],
 ) -> Edit:
     name = scene.model.new_id("added_reaction")
+    spare = set(scene.system.equations.aliases)  # an edit must not hold on to the scene, and with it the kernel
 
     def words(edited: Model, values: Mapping[str, float]) -> str:
         final = edited.reactions.get(name)
         whole = final is not None and not {*reactants, *products} & {*edited.rate_rules}
-        whole = whole and not edited.species.keys() & scene.system.equations.aliases
+        whole = whole and not edited.species.keys() & spare
         left, right = (final.reactants, final.products) if final and whole else (reactants, products)
         return (
             f"missing reaction {equation(left, right)} at rate {shown(edited, final.rate if final else rate, values)}"
