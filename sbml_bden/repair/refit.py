@@ -184,14 +184,17 @@ class Fit:
         return False
 
 
-def race(fits: Sequence[Fit]) -> None:
-    """Step the most hopeful fit, until none has hope of mattering."""
+def race(fits: Sequence[Fit], most: int) -> int:
+    """Step the most hopeful fit, until none has hope of mattering or `most` steps are taken. Returns their number."""
+    steps = 0
     best = max(fit.score for fit in fits)
     queue = [(-fit.hope, place) for place, fit in enumerate(fits) if not fit.done]
     heapq.heapify(queue)
-    while queue and -queue[0][0] > best - MARGIN:
+    while queue and -queue[0][0] > best - MARGIN and steps < most:
+        steps += 1
         fit = fits[place := heapq.heappop(queue)[1]]
         fit.step()
         best = max(best, fit.score)
         if not fit.done:
             heapq.heappush(queue, (-fit.hope, place))
+    return steps

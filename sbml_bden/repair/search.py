@@ -18,6 +18,8 @@ from .shortlist import likeliest, shortlist
 from .study import Study
 
 MOST_LOOKS = 7
+# A search that finds nothing to fit ends after this many linearisations; by a count, so that any machine agrees.
+EFFORT, SCREEN_EFFORT, FEWEST_STEPS = 2000, 15, 25
 FAR = 50.0  # the chi-square a point from which the model's own course is a doubtful start
 SECOND_CHANCES = 6  # of each screen's best candidates, if shooting from their start fails
 
@@ -36,6 +38,7 @@ class Search:
         self.fits, self._tries = [null], Counter({self._nothing.key: 3})
         self._looked: list[tuple[frozenset, float]] = []
         self._baselines: dict[Fit, float] = {}
+        self._effort = EFFORT if study.system.trajectory.states.size < cores.LARGE else EFFORT // 4
         # Only what is uncertain in any case, such as a blot's scale, keeps its fitted value.
         self._given = {each.name: null.values[each.name] for each in study.constants if each.group < 0}
         self.nominal = null.layout.dynamics.simulate(null.layout.values(null.layout.parameters(self._given)))
@@ -58,7 +61,7 @@ class Search:
         report("screening candidates")
         self._refit(list(self._wide_look(self._first)))
         self._follow(report)
-        if not self._is_satisfied():
+        if self._effort > 0 and not self._is_satisfied():
             report("trying other starts")
             again = self._wide_look(self._reconstructed(self.nominal)) if self._drawn else ()
             self._refit([*again, *self._blind_tries(self._first)])
@@ -87,7 +90,7 @@ class Search:
                 for fit, looks in self._leaders()
                 if not any(fit.hypothesis.key == key and fit.score < score + 2 for key, score in looked)
             )
-            if not (leader := next(fresh, None)):
+            if self._effort < 0 or not (leader := next(fresh, None)):
                 break
             report(f"refitting candidates ({len(self.fits)} so far)")
             fit, looks = leader
@@ -116,11 +119,11 @@ class Search:
             runner = system.compile([*system.fluxes, *(flux for fit, _ in entrants for flux in fit.hypothesis.fluxes)])
             cores.each(lambda entrant: entrant[0].begin(runner), entrants)
         fits = self.fits + [fit for fit, _ in entrants]
-        race(fits)
+        self._effort -= len(entrants) + race(fits, max(self._effort // 3, FEWEST_STEPS))
         best = max(fit.score for fit in fits)
         fallen = [(fit, course) for fit, course in entrants if course and fit.score < best - MARGIN]
         cores.each(lambda entrant: entrant[0].restart(entrant[1], best - MARGIN), fallen)
-        race(fits)
+        self._effort -= 2 * len(fallen) + race(fits, max(self._effort // 3, FEWEST_STEPS))
         self.fits = [fit for fit in fits if np.isfinite(fit.score)]
 
     def _screen(self, fit: Fit) -> Screen:
@@ -156,6 +159,7 @@ class Search:
         self, screen: Screen, values: Values, course: Course, bar: float, wide: bool = False
     ) -> Iterator[Entrant]:
         scene = Scene(screen, self.natural)
+        self._effort -= SCREEN_EFFORT
         if not screen.base.edits:
             self.located = scene.located
         for place, (hypothesis, start, expected) in enumerate(shortlist(scene, self.library, bar, wide)):
