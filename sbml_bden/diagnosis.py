@@ -76,6 +76,7 @@ def diagnose(
         "extra": extra,
     }
     settings |= {"protect": protect, "max_edits": max_edits, "network": network is not None, "noise": noise}
+    sources = [model, data, observables, conditions, inputs, constants]
     bar = tqdm(desc="simulating", disable=not progress, delay=1, leave=False, bar_format="{desc}{elapsed}")
 
     def report(stage: str) -> None:
@@ -86,10 +87,10 @@ def diagnose(
     with bar, np.errstate(all="ignore"):
         study = Study(problem, library.protected)
         if sampler != "joint":
-            return Result(diagnose_as_published(study, sampler, seed, settings, report=report))
+            return Result(diagnose_as_published(study, sampler, seed, settings, report=report), sources)
         with own_threads(study.system.trajectory.states.size):
             report("reconstructing the states")
             search = Search(study, library, max_edits)
             search.run(report)
             report("sampling the hidden inputs")
-            return Result(assemble(search, seed, settings))
+            return Result(assemble(search, seed, settings), sources)

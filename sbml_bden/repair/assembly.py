@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from ..findings import Findings
 from . import bands, checks
@@ -16,7 +17,7 @@ from .search import Search
 from .tables import correlation_table, exported, fit_table
 
 MOST_COMPONENTS, LIGHTEST_COMPONENT = 8, 0.01
-REJECTION = 0.05  # the probability of "nothing is wrong" below which the data reject the model
+REJECTION = 0.05  # the probability of the model as given, constants and all, below which the data reject it
 UNEXPLAINED_NOISE = 2.5  # times the stated sd
 
 
@@ -54,6 +55,8 @@ def assemble(search: Search, seed: int | None, settings: Mapping[str, Any]) -> F
     inputs = bands.hidden_input_bands(mixture, names)
     states, observables = bands.course_bands(mixture, names, bands.courses(search.nominal, names), corrected.courses)
     is_stated = study.noise.is_stated
+    is_noisy = is_stated and best.noise.factor > UNEXPLAINED_NOISE
+    as_given = sum(each.probability * expit(-each.fit.roughness_odds) for each in found if each.verdict == "none")
     diagnostics = {
         "ess": min((each.samples.size for each in sampled), default=None),
         "r_hat": max((each.samples.r_hat for each in sampled), default=None),
@@ -77,8 +80,8 @@ def assemble(search: Search, seed: int | None, settings: Mapping[str, Any]) -> F
         correlations=correlation_table(inputs, states, species),
         left_out=checks.left_out(best, study.misfit(search.nominal.prediction), scales),
         blind_spots=checks.blind_spots(Screen(study, best.hypothesis, best.values, best.course), search.natural),
-        explained=not best.hypothesis.is_free and not (is_stated and best.noise.factor > UNEXPLAINED_NOISE),
-        rejected=sum(each.probability for each in found if each.verdict == "none") < REJECTION,
+        explained=not best.hypothesis.is_free and not is_noisy,
+        rejected=bool(as_given < REJECTION or is_noisy),
         draws=sampled[0].inputs if sampled else {},
         diagnostics=diagnostics,
         settings=settings,

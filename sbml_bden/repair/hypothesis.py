@@ -12,7 +12,7 @@ from ..model.model import Model
 from ..simulation.fluxes import Flux, model_fluxes
 from .study import Unknown
 
-NOTHING_WRONG = 0.27  # the prior probability; the rest is shared out among the candidates
+NOTHING_WRONG = 0.3  # the prior probability; the rest is shared out among the candidates
 ANOTHER_FAULT = 0.04  # the prior odds of each further edit
 
 

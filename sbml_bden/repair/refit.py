@@ -65,10 +65,15 @@ class Fit:
         return dict(zip(self.layout.dynamics.names, self.trajectory.values, strict=True))
 
     @property
+    def roughness_odds(self) -> float:
+        """The log odds of rough constants against exact ones."""
+        exact, rough = self._solutions
+        return rough.evidence - exact.evidence
+
+    @property
     def needs_constants(self) -> bool:
         """Whether the evidence says that the model's constants are off. A model with no edit gets more credit."""
-        exact, rough = self._solutions
-        return rough.evidence - exact.evidence > (0.0 if self.hypothesis.edits else 1.0)
+        return self.roughness_odds > (0.0 if self.hypothesis.edits else 1.0)
 
     def _simulate(self, parameters: np.ndarray) -> tuple[Trajectory, np.ndarray] | None:
         try:

@@ -13,14 +13,14 @@ from .candidates.scene import Proposals, Scene
 from .hypothesis import ANOTHER_FAULT, Hypothesis
 from .refit import Values
 
-LENGTH = 24
+LENGTH = 30
 # In a wide look, the best of these kinds are refitted however they scored, as the course itself may be off.
 QUOTAS = {
     "reaction": 3,
     "interaction": 2,
     "regulation": 2,
-    "removal": 3,
-    "wrong_term": 3,
+    "removal": 10,
+    "wrong_term": 5,
     "parameter": 3,
     "outside_input": 1,
     "hidden_input": 3,
@@ -64,7 +64,9 @@ def shortlist(scene: Scene, library: Library, bar: float, wide: bool) -> Iterato
     located = [set(edit.profile.direction) for edit in base.edits if edit.profile]
     # The most that the ranking can underrate an edit: one that refines an earlier edit need not choose its reaction.
     slack = math.log(len(base.model.reactions) + ANOTHER_FAULT) if base.edits else 1.0
-    for total, is_likely, place, number in _ranking(families, library, scene.screen.baseline + (not wide), wide):
+    for total, is_likely, place, number in _ranking(
+        families, library, scene.screen.baseline + (1 if base.edits else -1), wide
+    ):
         family = families[place]
         owed = wide and (is_likely or taken[family.kind] < QUOTAS.get(family.kind, 1))
         if not owed and (total + slack < bar or taken.total() >= LENGTH):

@@ -1,6 +1,7 @@
 """Missing reactions and interactions among the suspects: mass action up to second order, Michaelis-Menten and Hill."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import combinations, permutations, product
 from typing import NamedTuple
@@ -117,6 +118,20 @@ def _exists(scene: Scene, directions: np.ndarray, rates: np.ndarray, law: np.nda
     return found
 
 
+def _with_unseen_partners(scene: Scene, directions: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """A + B -> C is about as promising as A -> C if B was not measured, since the screen's course of B is a guess."""
+    measured = {each.formula for each in scene.system.problem.observables}
+    unseen = np.array([scene.states[state] not in measured for state in scene.suspects])
+    used, made = directions.argsort(axis=1, kind="stable")[:, :2], directions.argmax(axis=1)
+    reactants = np.count_nonzero(directions == -1, axis=1) * (directions.clip(0).sum(axis=1) == 1)
+    best = np.full((len(unseen), len(unseen)), -np.inf)
+    np.maximum.at(best, (used[reactants == 1, 0], made[reactants == 1]), scores[reactants == 1])
+    rows, scores = np.flatnonzero((reactants == 2) & np.isfinite(scores)), scores.copy()
+    for seen, other in (used[rows].T, used[rows].T[::-1]) if len(rows) else ():
+        scores[rows] = np.maximum(scores[rows], np.where(unseen[other], best[seen, made[rows]] - 1, -np.inf))
+    return scores
+
+
 def missing_reactions(scene: Scene) -> Iterator[Proposals]:
     suspects, size = scene.suspects, len(scene.suspects)
     numbers = [*suspects.tolist(), *(each for each in range(len(scene.drivers)) if each not in suspects)]
@@ -146,4 +161,5 @@ def missing_reactions(scene: Scene) -> Iterator[Proposals]:
             counts = scene.among_suspects(directions[row])
             return new_reaction(scene, kind, counts, [Term(laws[law[row]], centres[row], k)])
 
-        yield scene.any_size(kind, Match(*(each[:, rows] for each in match)), centres[rows], priors[rows], build)
+        found = scene.any_size(kind, Match(*(each[:, rows] for each in match)), centres[rows], priors[rows], build)
+        yield replace(found, scores=_with_unseen_partners(scene, directions[rows], found.scores))
