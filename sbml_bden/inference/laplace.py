@@ -11,6 +11,7 @@ from .noise import Noise, NoiseFit
 CONSTANTS_ARE_EXACT = 0.5  # the prior probability that a model's constants need no refit
 CONSTANTS = 0  # their group
 ROUGHNESS, ROUGHNESS_WIDTH = 0.11, 0.35  # otherwise their relative error is log-normal about this
+WILD_SHARE, WILDNESS = 0.1, 3.0  # real rate constants now and then lie orders of magnitude from any guess
 ROUGHEST = 0.4
 INPUT_WIDTH = 2.5  # the same for the size of a hidden input's increments, about its natural size
 
@@ -52,6 +53,13 @@ class Laplace:
         matrix = np.zeros((len(self.mean), len(self.mean)))
         matrix[np.ix_(self.active, self.active)] = self.root.T @ self.root
         return matrix
+
+
+def heavy_tail(whitened: np.ndarray) -> np.ndarray:
+    """What a standard normal's log density gains if now and then a value is drawn from a much wider one."""
+    return np.logaddexp(
+        math.log(1 - WILD_SHARE), math.log(WILD_SHARE / WILDNESS) + 0.5 * whitened**2 * (1 - WILDNESS**-2)
+    )
 
 
 def inverse_root(precision: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..inference.laplace import CONSTANTS, Laplace, solve
+from ..inference.laplace import CONSTANTS, Laplace, heavy_tail, solve
 from ..simulation.dynamics import Trajectory
 from ..simulation.runner import Runner, SimulationError
 from .hypothesis import Hypothesis
@@ -51,6 +51,7 @@ class Fit:
         self.score = self.hope = -np.inf
         self.steps, self.done = 0, False
         self._rough = self.layout.prior.groups == CONSTANTS
+        self._new = (self.layout.owner >= len(study.constants)) & ~self.layout.additive
         self._reach = LONGEST_STEP
         prior = self.layout.prior
         scales = prior.scales.copy()
@@ -125,7 +126,8 @@ class Fit:
         self.done = promise < SETTLED or self.steps >= MOST_STEPS
         # The other solution rests on extrapolation: it counts only as far as this one has been confirmed.
         both = np.logaddexp(0.0, -abs(exact.evidence - rough.evidence))
-        self.score = self._level + both + self.hypothesis.log_prior
+        tails = heavy_tail(parameters[self._new] / self.layout.prior.sd[self._new]).sum()
+        self.score = self._level + both + tails + self.hypothesis.log_prior
         self.hope = self.score + 1.3 * promise
 
     def settle(self) -> None:

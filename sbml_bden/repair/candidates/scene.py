@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...errors import InputError
+from ...inference.laplace import heavy_tail
 from ...model.formula import Formula, plus, substitute, symbols, terms, text
 from ...model.model import Model
 from ...model.rewriting import may_be_negative
@@ -175,7 +176,8 @@ class Scene:
         power, overlap = match
         amplitudes = np.where(overlap > 0, overlap / power, np.nan)
         gain = amplitudes * overlap
-        occam = -0.5 * (np.log(amplitudes / centres) / AMPLITUDE_SD) ** 2 - 0.5 * np.log1p(gain * AMPLITUDE_SD**2)
+        distance = np.log(amplitudes / centres) / AMPLITUDE_SD
+        occam = heavy_tail(distance) - 0.5 * distance**2 - 0.5 * np.log1p(gain * AMPLITUDE_SD**2)
         scores, levels = self.screen.score(gain, occam)
         return Proposals(kind, scores, log_priors, amplitudes[levels, np.arange(len(levels))], build)
 
