@@ -90,7 +90,7 @@ def _constants(problem: Problem) -> list[Unknown]:
         elif name in scales:
             constants.append(bounded._replace(sd=UNKNOWN_SCALE_SD))
         elif name in offsets:
-            size = float(np.abs(measurements.value[names == offsets[name]]).max())
+            size = float(np.abs(measurements.value[names == offsets[name]]).max()) or 1.0
             constants.append(bounded._replace(sd=size, additive=True))
         elif is_state and value == 0:
             constants.append(Unknown(name, 0.0, 0.0, additive=True))

@@ -19,6 +19,7 @@ from .tape import Program
 
 FITTING_TOLERANCE = 1e-5
 MOST_MEASURED_STEPS = 60
+MOST_GROWTH = 1e40  # beyond it, a tolerance that suits a state's end loses its start
 
 
 class System:
@@ -65,7 +66,7 @@ class System:
             self.nominal.runner.tolerate(*self.tolerance)
         except (SimulationError, RuntimeError) as error:
             raise InputError(
-                f"The model {problem.model.id} cannot be simulated up to the last measurement ({error}). "
+                f"The model cannot be simulated up to the last measurement ({error}). "
                 "Check its rate laws and initial values, and that the data use the model's unit of time."
             ) from None
 
@@ -141,6 +142,9 @@ class System:
             pilots[number] = times, nominal.run(values, number, state, times.tolist()), finite
         peaks = np.array([np.abs(course[:count]).max(axis=1) for _, course, _ in pilots.values()])
         reached = peaks.max(axis=0)
+        start = max(np.abs(course[:count, 0]).max(initial=1.0) for _, course, _ in pilots.values())
+        if reached.max(initial=0.0) > MOST_GROWTH * start:
+            raise SimulationError(f"{equations.states[reached.argmax()]} grows to {reached.max():.0e}")
         self.scale = np.where(reached > 0, reached, np.median(reached[reached > 0]) if reached.any() else 1.0)
         lowest = np.where(peaks > 0, peaks, np.inf).min(axis=0).clip(1e-3 * self.scale)
         floor = np.where(reached > 0, lowest, 1e-3 * self.scale)
