@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from granger.series import Series
+from tidytable import csv_text
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -143,12 +144,5 @@ class Network:
 
 
 def spreadsheet_text(table: pd.DataFrame, separator: str = ",") -> str:
-    """The table without its index, with names that a spreadsheet would run as formulas marked as text."""
-
-    def defuse(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
-
-    names = table.select_dtypes(exclude="number").columns
-    table = table.copy()
-    table[names] = table[names].map(defuse)
-    return table.rename(columns=defuse).to_csv(sep=separator, index=False, float_format="%.6g", lineterminator="\n")
+    """A table of a network, to the six digits that its scores have."""
+    return csv_text(table, separator, "%.6g")

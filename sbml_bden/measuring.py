@@ -39,11 +39,14 @@ def simulate_measurements(
     """
     model = read_model(model)
     times = np.atleast_1d(np.asarray(times, float))
-    wanted = [observables] if isinstance(observables, str) else list(observables or model.states)
+    observables = model.states if observables is None else observables
+    wanted = [observables] if isinstance(observables, str) else list(observables)
     labels = [DEFAULT] if conditions is None else _condition_names(model, conditions)
     if not len(times) or not (times >= 0).all():
         raise InputError("Give one or more times, from 0 on.")
-    if not 1 <= replicates <= MAX_ROWS / (len(labels) * len(times) * len(wanted) or 1):
+    if not wanted:
+        raise InputError("There is nothing to measure: name one or more observables.")
+    if replicates not in range(1, MAX_ROWS // (len(labels) * len(times) * len(wanted)) + 1):
         raise InputError(f"There must be 1 or more replicates, and at most {MAX_ROWS:,} measurements in all.")
 
     design = pd.MultiIndex.from_product([labels, wanted, times], names=["condition", "observable", "time"])
@@ -65,7 +68,7 @@ def simulate_measurements(
     if conditions is not None:
         table["condition"] = [problem.conditions[index].name for index in measured.condition]
     if replicates > 1:
-        table = table.merge(pd.DataFrame({"replicate": range(1, replicates + 1)}), how="cross")
+        table = table.merge(pd.DataFrame({"replicate": range(1, int(replicates) + 1)}), how="cross")
     table["value"] += table["sd"] * np.random.default_rng(seed).standard_normal(len(table))
     return table if table["sd"].any() else table.drop(columns="sd")
 

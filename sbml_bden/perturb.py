@@ -102,7 +102,7 @@ def add_hidden_input(
         return edits.add_hidden_input(model, target, times, values, name)
     if formula is None or times is not None or values is not None:
         raise InputError("A hidden input needs either times and values, or a formula such as 'exp(-time)'.")
-    return edits.add_hidden_input(model, target, None, parse_formula(formula, model), name)
+    return edits.add_hidden_input(model, target, None, parse_formula(str(formula), model), name)
 
 
 def _reaction_id(model: Model, reaction: str) -> str:

@@ -10,5 +10,6 @@ from .errors import TableError
 from .grid import Source
 from .header import key, split_unit
 from .sheet import Sheet, read
+from .text import csv_text, decode
 
-__all__ = ["Sheet", "Source", "TableError", "key", "read", "split_unit"]
+__all__ = ["Sheet", "Source", "TableError", "csv_text", "decode", "key", "read", "split_unit"]

@@ -15,9 +15,9 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
-from bs4.dammit import UnicodeDammit
 
 from .errors import TableError
+from .text import decode
 
 Cell: TypeAlias = str | float  # "" where blank
 Source: TypeAlias = str | os.PathLike | pd.DataFrame
@@ -80,8 +80,8 @@ def read_bytes(path: Path) -> bytes:
 
 def to_text(content: bytes, name: str) -> str:
     """With one kind of line end."""
-    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup if content else ""
-    if text is None or "\0\0\0" in text:
+    text = decode(content)
+    if "\0\0\0" in text:
         raise TableError(f"{name} is not a table that can be read; save it as CSV (UTF-8), TSV or .xlsx")
     return io.StringIO(text, newline=None).read()
 

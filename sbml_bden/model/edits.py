@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from numbers import Real
 from typing import Any
 
 from ..errors import InputError
@@ -165,7 +166,7 @@ def add_hidden_input(
     species = {**model.species, name: Species(home, is_amount=True, held=True)}
     model = replace(model, species=species, rules={**model.rules, name: course})
     sides = [{state: abs(count) for state, count in direction.items() if count * sign > 0} for sign in (-1, 1)]
-    model = _with_reaction(model, model.new_id(f"{name}_flux"), sides[0], sides[1], _flux(model, first, name))
+    model = _with_reaction(model, model.new_id(f"{name}_flux"), sides[0], sides[1], model.flux(first, name))
     shape = f"= {text(course)}" if times is None else f"through {len(times)} time points"
     return _edited(model, f"added hidden input {name} {shape}, acting on {', '.join(direction)}")
 
@@ -198,8 +199,8 @@ def _edited(model: Model, words: str, **parts: Any) -> Model:
 
 
 def _number(value: float, what: str) -> float:
-    if not math.isfinite(value):
-        raise InputError(f"{what} must be a finite number, not {value}.")
+    if not isinstance(value, Real) or not math.isfinite(value):
+        raise InputError(f"{what} must be a finite number, not {value!r}.")
     return float(value)
 
 
@@ -244,17 +245,13 @@ def _with_reaction(model: Model, name: str, reactants: Side, products: Side, rat
                 raise InputError(f"The stoichiometry of {state} must be above 0, not {count:g}.")
             if state in rate_rules:
                 rate_rules[state] = join(rate_rules[state], times(float(count), rate))
+            elif state in model.initial and state not in model.species:
+                raise InputError(f"{state} is a constant; make it a species, or give it a rate rule.")
             else:
-                require(model, state, model.species, "species")
+                require(model, state, {**model.species, **rate_rules}, "species")
     left, right = ({s: float(n) for s, n in side.items() if s not in rate_rules} for side in (reactants, products))
     added = {name: Reaction(left, right, rate)} if left or right else {}
     return replace(model, reactions={**model.reactions, **added}, rate_rules=rate_rules)
-
-
-def _flux(model: Model, state: str, change: Formula) -> Formula:
-    """The reaction rate that gives `state` this change per time."""
-    conversion = None if state in model.rate_rules else model.species[state].conversion
-    return divide(times(model.volume(state), change), conversion or 1.0)
 
 
 def _course(knots: Sequence[float] | None, values: Any) -> Formula:

@@ -22,7 +22,7 @@ def require(model: Model, name: str, among: Collection[str], kind: str) -> None:
 
 def require_symbols(model: Model, formula: Formula) -> None:
     for name in symbols(formula):
-        if name not in model.initial and name not in model.rules and name not in model.reactions:
+        if not model.defines(name):
             require(model, name, [*model.initial, *model.rules], "species or parameter")
 
 

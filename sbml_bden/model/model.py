@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from .formula import Formula, symbols
+from .formula import Formula, divide, symbols, times
 
 
 @dataclass(frozen=True)
@@ -63,10 +63,19 @@ class Model:
         free = [name for name, species in self.species.items() if not species.held and name not in self.rules]
         return tuple(dict.fromkeys([*free, *self.rate_rules]))
 
+    def defines(self, name: str) -> bool:
+        """Whether a formula may mention this id."""
+        return name in self.initial or name in self.rules or name in self.reactions
+
     def volume(self, name: str) -> Formula:
         """What turns a change of `name` per time into a reaction rate."""
         species = self.species.get(name)
         return species.compartment if species and not species.is_amount and name not in self.rate_rules else 1.0
+
+    def flux(self, state: str, change: Formula) -> Formula:
+        """The reaction rate that gives `state` this change per time."""
+        conversion = None if state in self.rate_rules else self.species[state].conversion
+        return divide(times(self.volume(state), change), conversion or 1.0)
 
     def depends_on(self, formula: Formula) -> list[str]:
         """The ids that a formula's value rests on, seen through assignment rules and reaction rates."""
@@ -79,7 +88,7 @@ class Model:
     def new_id(self, wish: str) -> str:
         """`wish`, numbered if the model or its file uses it already."""
         name, count = wish, 1
-        while name in self.initial or name in self.rules or name in self.reactions or f'"{name}"' in self.sbml:
+        while self.defines(name) or f'"{name}"' in self.sbml:
             count += 1
             name = f"{wish}_{count}"
         return name

@@ -109,7 +109,5 @@ def _pushed(model: Model, gene: str, high: float, rate: float) -> Model:
     push: Formula = times(rate, minus(up, down))
     if gene in model.rate_rules:
         return replace(model, rate_rules={**model.rate_rules, gene: plus(model.rate_rules[gene], push)})
-    flux = times(push, model.volume(gene))
-    if conversion := model.species[gene].conversion:
-        flux = Call("divide", (flux, conversion))
-    return replace(model, reactions={**model.reactions, f"<{gene} push>": Reaction({}, {gene: 1.0}, flux)})
+    reaction = Reaction({}, {gene: 1.0}, model.flux(gene, push))
+    return replace(model, reactions={**model.reactions, f"<{gene} push>": reaction})

@@ -12,13 +12,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from xml.etree import ElementTree
 
-import charset_normalizer
+from tidytable import decode
 
 from .. import biomodels
 from ..errors import InputError
 from .download import BIOMODELS_ID, download
 
 MAX_BYTES = 100_000_000
+_ENDINGS = (".xml", ".sbml", ".ant")
+
+
+def check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"The model is larger than {MAX_BYTES // 10**6} MB.")
 
 
 def is_model_text(source: str) -> bool:
@@ -48,11 +54,11 @@ def opened(path: Path) -> Iterator[tuple[str, Path]]:
             yield _text(path), path
             return
         with zipfile.ZipFile(path) as archive, TemporaryDirectory() as folder:
-            models = [each for each in archive.infolist() if each.filename.lower().endswith((".xml", ".sbml", ".ant"))]
             main = _main_model(archive)
-            models += [each for each in archive.infolist() if each.filename == main and each not in models]
-            if sum(each.file_size for each in models) > MAX_BYTES:
-                raise InputError(f"The archive's models are larger than {MAX_BYTES // 10**6} MB.")
+            models = [
+                each for each in archive.infolist() if each.filename == main or each.filename.lower().endswith(_ENDINGS)
+            ]
+            check_size(sum(each.file_size for each in models))
             unpacked = {each.filename: Path(archive.extract(each, folder)) for each in models}
             yield _text(unpacked[main]), unpacked[main]
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile, ElementTree.ParseError) as error:
@@ -68,7 +74,7 @@ def _main_model(archive: zipfile.ZipFile) -> str:
         listed = [each.get("location", "").removeprefix("./").lstrip("/") for each in masters or entries]
         models = [name for name in names if name in listed]
     else:
-        models = [name for name in names if name.lower().endswith((".xml", ".sbml", ".ant"))]
+        models = [name for name in names if name.lower().endswith(_ENDINGS)]
     if len(models) != 1:
         found = f"several models ({', '.join(models[:10])}); unpack it and give one" if models else "no SBML model"
         raise InputError(f"The archive holds {found}.")
@@ -78,10 +84,9 @@ def _main_model(archive: zipfile.ZipFile) -> str:
 def _text(path: Path) -> str:
     with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
         content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise InputError(f"The model is larger than {MAX_BYTES // 10**6} MB.")
-    match = charset_normalizer.from_bytes(content, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if match is None or "\0" in str(match):
+    check_size(len(content))
+    text = decode(content)
+    if "\0" in text:
         raise InputError("This is neither SBML nor Antimony: it is not a text file.")
     # The text is handed on as UTF-8, whatever the file said.
-    return re.sub(r"""\A(\s*<\?xml[^>]*encoding=["'])(?!(?i:utf-8))[\w-]+""", r"\1UTF-8", str(match))
+    return re.sub(r"""\A(\s*<\?xml[^>]*encoding=["'])(?!(?i:utf-8))[\w-]+""", r"\1UTF-8", text)

@@ -271,7 +271,7 @@ def parse_formula(text: str, model: Model, new_ids: Collection[str] = ()) -> For
 
     def hide(match: re.Match[str]) -> str:
         name = match[0]
-        if not (name in model.initial or name in model.rules or name in model.reactions or name in new_ids):
+        if not model.defines(name) and name not in new_ids:
             return name
         hidden[f"_{name}_"] = name
         return f"_{name}_"

@@ -25,9 +25,8 @@ def record_changes(sbml_model: Any, model: Model) -> None:
 
     sources = [*_identifiers(sbml_model), f"urn:sha256:{hashlib.sha256(model.sbml.encode()).hexdigest()}"]
     description = _child(_child(sbml_model.getAnnotation(), "RDF"), "Description")
-    if (
-        description is not None
-    ):  # added in place, as libsbml would write all the terms anew and drop those that it does not know
+    if description is not None:
+        # Added in place, as libsbml would write all the terms anew and drop those that it does not know.
         items = "".join(f'<rdf:li rdf:resource="{escape(source)}"/>' for source in sources)
         text = f"<bqmodel:isDerivedFrom {_NAMESPACES}><rdf:Bag>{items}</rdf:Bag></bqmodel:isDerivedFrom>"
         XMLNode.addChild(description, XMLNode.convertStringToXMLNode(text))

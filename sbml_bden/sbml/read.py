@@ -16,7 +16,7 @@ from ..model.rewriting import formulas
 from .antimony import antimony_to_sbml
 from .document import open_document, summary
 from .extract import extract
-from .files import MAX_BYTES, is_model_text, locate, opened
+from .files import check_size, is_model_text, locate, opened
 from .live import with_live_values
 from .write import write_sbml
 
@@ -53,8 +53,7 @@ def read_model(source: Any, defaults: Mapping[str, float] | None = None) -> Mode
 
 
 def _from_text(text: str, path: Path | None = None, defaults: Mapping[str, float] | None = None) -> Model:
-    if len(text) > MAX_BYTES:
-        raise InputError(f"The model is larger than {MAX_BYTES // 10**6} MB.")
+    check_size(len(text))
     text = text.lstrip("\ufeff \t\r\n")
     if not text:
         raise InputError("The model is empty.")

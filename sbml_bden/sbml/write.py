@@ -28,8 +28,7 @@ def write_sbml(model: Model) -> str:
     if replace(model, changes=()) == original:
         return source
     document = libsbml.readSBMLFromString(source)
-    patch = Patch(document, original, model)
-    patch.apply()
+    Patch(document, original, model).apply()
     if model.changes:
         record_changes(document.getModel(), model)
     if faults := _new_errors(source, document):
@@ -41,12 +40,8 @@ def to_antimony(model: Model) -> str:
     return sbml_to_antimony(write_sbml(model))
 
 
-def new_errors(original: str, edited: str) -> list[str]:
-    """What libsbml's consistency check, units aside, finds in `edited` and not in `original`."""
-    return _new_errors(original, libsbml.readSBMLFromString(edited))
-
-
 def _new_errors(original: str, edited: Any) -> list[str]:
+    """What libsbml's consistency check, units aside, finds in the `edited` document and not in the `original` text."""
     found = _inconsistencies(edited)
     if not found:
         return []

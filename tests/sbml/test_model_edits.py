@@ -35,6 +35,15 @@ def test_a_reaction_on_a_rate_rule_edits_the_rule():
     assert value(model, "N", 2) == pytest.approx(1 + 0.5 * (1 - 1 / math.e))
 
 
+def test_a_reaction_in_a_model_of_rate_rules_alone():
+    text = "drug = 8; bound = 0; drug' = 0; bound' = 0"
+    model = perturb.add_reaction(text, "drug -> bound", "0.5 * drug")
+    for export in (model, perturb.to_antimony(model)):
+        assert value(read_model(export), "bound", 2) == pytest.approx(8 - 8 / math.e)
+    with pytest.raises(InputError, match="Did you mean drug"):
+        perturb.add_reaction(text, "Drug ->", "1")
+
+
 def test_a_new_species():
     model = perturb.add_reaction(perturb.add_species(DECAY, "C", 1), "A -> C", "k * A")
     assert value(model, "[C]", 1) == pytest.approx(1 + 5 * (1 - 1 / math.e))
@@ -95,6 +104,8 @@ def test_removing_a_regulator_leaves_the_rest_of_the_law(law, rest):
         ("add_reaction", ("A to B", "k"), "write it like"),
         ("add_reaction", ("->", "k"), "needs a reactant"),
         ("add_reaction", ("0 A -> B", "k"), "above 0"),
+        ("add_reaction", ("A -> k", "A"), "k is a constant; make it a species"),
+        ("set_parameter", ("k", "0.5"), "finite number, not '0.5'"),
         ("remove_reaction", ("j",), "Did you mean J"),
         ("remove_reaction", ("B -> A",), "no reaction has it"),
         ("scale_reaction", ("J", math.nan), "finite"),

@@ -50,6 +50,8 @@ def test_given_sds_and_a_species_that_stays_at_zero():
         ({"noise": -1}, "from 0 on"),
         ({"noise": {"A": 1}}, "for B too"),
         ({"replicates": 0}, "replicates"),
+        ({"replicates": 2.5}, "replicates"),
+        ({"observables": []}, "nothing to measure"),
         ({"observables": ["AA"]}, "did you mean A"),
         ({"conditions": pd.DataFrame({"kk": [1]})}, "did you mean k"),
     ],

@@ -1,6 +1,8 @@
+import gc
 import gzip
 import hashlib
 import json
+import pickle
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -67,6 +69,15 @@ def test_a_libsbml_document_is_read_and_left_alone():
     assert same_dynamics(read_model(document))
     assert same_dynamics(read_model(document.getModel()))
     assert libsbml.writeSBMLToString(document) == before
+
+
+def test_a_model_outlives_its_source_and_pickles():
+    """What libsbml and roadrunner hand out is freed with its owner, and does not pickle."""
+    models = [read_model(source(SBML)) for source in (libsbml.readSBMLFromString, roadrunner.RoadRunner)]
+    gc.collect()
+    for model in pickle.loads(pickle.dumps(models)):
+        assert same_dynamics(model)
+        assert read_model(perturb.write_sbml(perturb.set_parameter(model, "k", 2))).initial["k"] == 2
 
 
 def test_a_file_wins_over_a_bundled_model(tmp_path, monkeypatch):

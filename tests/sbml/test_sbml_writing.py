@@ -10,7 +10,7 @@ from sbml_bden import InputError, perturb
 from sbml_bden.model.formula import TIME, Call, divide, minus, plus, times
 from sbml_bden.model.model import Event, Model, Reaction, Species
 from sbml_bden.sbml.read import read_model
-from sbml_bden.sbml.write import new_errors, to_antimony, write_sbml
+from sbml_bden.sbml.write import to_antimony, write_sbml
 
 RICH = """function mm(v, s, K)
   v * s / (K + s)
@@ -149,7 +149,6 @@ def test_a_curated_files_annotations_survive(shared):
         assert set(re.findall(pattern, model.sbml)) <= set(re.findall(pattern, export))
     assert 'level="2" version="1"' in export
     assert re.search("(?s)<bqmodel:isDerivedFrom.*BIOMD0000000072.*</bqmodel:isDerivedFrom>", export)
-    assert new_errors(model.sbml, export) == []
 
 
 def test_drawings_and_groups_let_go_of_a_removed_reaction():
@@ -173,10 +172,9 @@ def test_drawings_and_groups_let_go_of_a_removed_reaction():
 
 def test_only_new_errors_count():
     valid = read_model(DECAY).sbml
-    invalid = valid.replace("<ci> k </ci>", "<ci> q </ci>")
-    assert "'q'" in new_errors(valid, invalid)[0]
-    assert new_errors(invalid, invalid) == []
-    with pytest.raises(InputError, match="would not be valid SBML"):
+    flawed = valid.replace('id="B"', 'id="B" conversionFactor="A"')  # which must be a parameter
+    assert read_model(write_sbml(perturb.set_parameter(flawed, "k", 2))).initial["k"] == 2
+    with pytest.raises(InputError, match="would not be valid SBML(.|\n)*'q'"):
         write_sbml(changed(read_model(valid), reactions={"J": Reaction({"A": 1.0}, {}, "q")}))
 
 
