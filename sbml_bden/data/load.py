@@ -2,16 +2,13 @@
 
 import hashlib
 import os
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 
-import tidytable
-from tidytable import Sheet, Source, TableError
+from tidytable import Source
 
 from ..errors import InputError
 from ..model.model import Model
@@ -24,30 +21,7 @@ from .inputs import Courses, read_inputs, with_inputs
 from .measurements import Entries, read_measurements
 from .names import Names
 from .problem import Condition, Measurements, Problem, Uncertainty
-
-
-class _Reading:
-    """Gathers what is wrong with all the inputs, so that the user hears of it at once."""
-
-    def __init__(self) -> None:
-        self.problems: list[str] = []
-        self.checksums: dict[str, str] = {}
-
-    def table(self, role: str, source: Source, expected: Collection[str]) -> Sheet:
-        sheet = tidytable.read(source, expected)
-        self.checksums[role] = sheet.checksum
-        return replace(sheet, name=f"{role} DataFrame") if isinstance(source, pd.DataFrame) else sheet
-
-    @contextmanager
-    def going_on(self) -> Iterator[None]:
-        try:
-            yield
-        except TableError as error:
-            self.problems += error.problems
-
-    def check(self) -> None:
-        if self.problems:
-            raise InputError(str(TableError(*self.problems)))
+from .reading import Reading, refuse
 
 
 def load_problem(
@@ -66,7 +40,7 @@ def load_problem(
 
     One `InputError` lists all that is wrong with them.
     """
-    reading = _Reading()
+    reading = Reading()
     if isinstance(model, str | os.PathLike) and os.fspath(model).lower().endswith((".yaml", ".yml")):
         tables = (data, observables, conditions, inputs)
         if any(each is not None for each in tables) or noise != "normal" or unknown_scale or unknown_offset:
@@ -90,11 +64,11 @@ def load_problem(
                 sheet = reading.table("constants", constants, constant_table.COLUMNS)
                 constants = constant_table.read_constants(sheet, reading.problems)
             problem = constant_table.with_constants(problem, constants, reading.problems)
-    reading.check()
+    refuse(reading.problems)
     return replace(problem, checksums={**problem.checksums, **reading.checksums})
 
 
-def _names(model: Model, observables: Mapping[str, str] | Source | None, reading: _Reading) -> Names:
+def _names(model: Model, observables: Mapping[str, str] | Source | None, reading: Reading) -> Names:
     reading.checksums["model"] = hashlib.sha256(model.sbml.encode()).hexdigest()
     if observables is None:
         return Names(model)
@@ -106,7 +80,7 @@ def _names(model: Model, observables: Mapping[str, str] | Source | None, reading
 
 
 def _from_tables(
-    names: Names, data: Source, conditions: Source | None, inputs: Source | None, lognormal: bool, reading: _Reading
+    names: Names, data: Source, conditions: Source | None, inputs: Source | None, lognormal: bool, reading: Reading
 ) -> Problem:
     problems, own_names = reading.problems, Names(names.model) if names.formulas else names
     entries: Entries | None = None
@@ -131,7 +105,7 @@ def _from_tables(
             f"the measurements have the conditions {', '.join(order[:8])}, but nothing says how they differ; "
             "give a table of conditions, or rename that column replicate"
         )
-    reading.check()
+    refuse(reading.problems)
     assert entries is not None
 
     model, selector = with_inputs(names.model, courses, order, problems) if courses else (names.model, None)

@@ -12,6 +12,7 @@ from . import columns
 from .names import Meaning, Names
 
 MAX_MEASUREMENTS = 100_000
+ROUNDING = 1e-14
 
 OBSERVABLE = ("observable", "observable id", "species", "variable", "name")
 VALUE = ("value", "measurement", "mean", "concentration")
@@ -54,9 +55,11 @@ def read_measurements(sheet: Sheet, names: Names, problems: list[str], *, positi
     used = np.asarray(given.any(axis=1))
     time = columns.times(sheet, time_column, used, problems, infinite=True)
     conditions = columns.labels(sheet, condition, used, problems) if condition else [""] * len(sheet)
+    # The sd of equal replicates often comes out as a rounding error instead of 0.
+    nothing = ROUNDING * (1.0 if positive else np.abs(value))
     checks = {
         "the time is negative; count it from the start of the simulation": used & (time < 0),
-        "an sd must be above 0; leave it blank to have it estimated": (given & (sd <= 0)).any(axis=1),
+        "an sd must be above 0; leave it blank to have it estimated": (given & (sd <= nothing)).any(axis=1),
         "log-normal noise needs values above 0; leave this one blank": positive & (value <= 0).any(axis=1),
     }
     for message, bad in checks.items():

@@ -13,8 +13,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tidytable import TableError
-
 from ..errors import InputError
 from ..model.formula import Call, Formula, substitute, symbols
 from ..model.model import Model
@@ -23,6 +21,7 @@ from ..sbml.read import read_model
 from . import petab_text
 from .measurements import MAX_MEASUREMENTS
 from .problem import Condition, Measurements, Observable, Problem, Uncertainty
+from .reading import refuse
 
 _ARITHMETIC: dict[str, Callable[[float, float], float]] = {
     "plus": operator.add,
@@ -35,8 +34,9 @@ _ARITHMETIC: dict[str, Callable[[float, float], float]] = {
 
 def read_petab(path: str | os.PathLike) -> Problem:
     files, checksums = petab_text.read_files(path)
-    model = read_model(files[petab_text.MODEL])
-    tables = petab_text.checked(files)
+    tables = petab_text.read_tables(files)
+    model = read_model(files[petab_text.MODEL], _defaults(tables.parameter_df, tables.condition_df))
+    petab_text.check(tables, files[petab_text.MODEL])
     rows = tables.measurement_df.dropna(subset="measurement").to_dict("records")
     if not 0 < len(rows) <= MAX_MEASUREMENTS:
         raise InputError(f"The PEtab problem has {len(rows):,} measurements; it needs 1 to {MAX_MEASUREMENTS:,}.")
@@ -51,8 +51,7 @@ def read_petab(path: str | os.PathLike) -> Problem:
     time, value = (np.array([row[column] for row in rows], dtype=float) for column in ("time", "measurement"))
     if not (time >= 0).all() or not np.isfinite(value).all():
         problems.append("PEtab measurements: each row needs a finite measurement, and a time of 0 or more")
-    if problems:
-        raise InputError(str(TableError(*problems)))
+    refuse(problems)
 
     settings = [value for each in conditions for value in (*each.settings.values(), *(each.before or {}).values())]
     used = {name for formula in (*settings, *(each.formula for each in observables)) for name in symbols(formula)}
@@ -67,6 +66,16 @@ def read_petab(path: str | os.PathLike) -> Problem:
         checksums=checksums,
         petab=files,
     )
+
+
+def _defaults(parameters: pd.DataFrame, conditions: pd.DataFrame) -> dict[str, float]:
+    """For what the SBML file leaves without a value: the nominal one, or the first if every condition sets it."""
+    values = {str(name): float(cell) for name, cell in parameters.get("nominalValue", {}).items() if _given(cell)}
+    for name, cells in conditions.items():
+        first = substitute(_entry(cells.iloc[0]), values) if len(cells) else None
+        if isinstance(first, float) and all(map(_given, cells)):
+            values[str(name)] = first
+    return values
 
 
 def _parameters(

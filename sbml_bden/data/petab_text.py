@@ -4,21 +4,23 @@ import hashlib
 import io
 import os
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import yaml
 
 from tidytable import TableError
 from tidytable.grid import read_bytes, to_text
 
 from ..errors import InputError
+from .reading import refuse
 
 try:
     import petab.v1 as petab
-    import yaml
 except ImportError:
     raise InputError("PEtab problems need the petab library: pip install 'sbml-bden[petab]'") from None
 
@@ -67,41 +69,52 @@ def as_written(text: str) -> pd.DataFrame:
     return pd.read_csv(io.StringIO(text), sep="\t", dtype=str, keep_default_na=False)
 
 
-def checked(files: Mapping[str, str]) -> Any:
-    """The library's `Problem`, once each of its checks of the tables has passed."""
+def read_tables(files: Mapping[str, str]) -> Any:
+    """The library's `Problem`, without the model."""
     problems: list[str] = []
+    frames = {}
+    for kind, word in {**_TABLES, "parameters": "parameter"}.items():
+        with _noting(kind, problems):
+            texts = (io.StringIO(files[name]) for name in names_of(files, kind))
+            parts = [getattr(petab, f"get_{word}_df")(pd.read_csv(text, sep="\t")) for text in texts]
+            frames[f"{word}_df"] = frame = pd.concat(parts, ignore_index=kind == "measurements")
+            for column in frame.columns.intersection(_NUMBERS.get(kind, [])):
+                cells = frame[column]
+                problems += [
+                    f"PEtab {kind}, row {row + 2}, column {column}: {cells.iloc[row]!r} is not a number"
+                    for row in np.flatnonzero(pd.to_numeric(cells, errors="coerce").isna() & cells.notna())
+                ]
+    refuse(problems)
+    return petab.Problem(**frames)
 
-    def attempt(kind: str, step: Callable[..., Any], *arguments: Any) -> Any:
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                return step(*arguments)
-        except (AssertionError, ValueError, LookupError, TypeError, AttributeError, NotImplementedError) as error:
-            problems.append(f"PEtab {kind}: {str(error).strip()}")
-            return None
 
-    def table(kind: str, reader: Callable[[Any], pd.DataFrame]) -> pd.DataFrame:
-        parts = [reader(pd.read_csv(io.StringIO(files[name]), sep="\t")) for name in names_of(files, kind)]
-        frame = pd.concat(parts, ignore_index=kind == "measurements")
-        for column in frame.columns.intersection(_NUMBERS.get(kind, [])):
-            cells = frame[column]
-            for row in np.flatnonzero(pd.to_numeric(cells, errors="coerce").isna() & cells.notna()):
-                problems.append(f"PEtab {kind}, row {row + 2}, column {column}: {cells.iloc[row]!r} is not a number")
-        return frame
+def check(tables: Any, sbml: str) -> None:
+    """Each of the library's checks of the tables, against one another and the model."""
+    problems: list[str] = []
+    with _noting("model", problems):
+        model = petab.models.sbml_model.SbmlModel.from_string(sbml)
+    refuse(problems)
+    conditions, rows, observables = tables.condition_df, tables.measurement_df, tables.observable_df
+    with _noting("conditions", problems):
+        petab.check_condition_df(conditions, model, observables)
+    with _noting("observables", problems):
+        petab.check_observable_df(observables)
+    with _noting("measurements", problems):
+        petab.check_measurement_df(rows, observables)
+    with _noting("measurements", problems):
+        petab.assert_measurement_conditions_present_in_condition_table(rows, conditions)
+    with _noting("parameters", problems):
+        petab.check_parameter_df(tables.parameter_df, model, observables, rows, conditions)
+    refuse(problems)
 
-    readers = {kind: getattr(petab, f"get_{word}_df") for kind, word in {**_TABLES, "parameters": "parameter"}.items()}
-    conditions, rows, observables, parameters = (attempt(kind, table, kind, read) for kind, read in readers.items())
-    model = attempt("model", petab.models.sbml_model.SbmlModel.from_string, files[MODEL])
-    if not problems:
-        attempt("conditions", petab.check_condition_df, conditions, model, observables)
-        attempt("observables", petab.check_observable_df, observables)
-        attempt("measurements", petab.check_measurement_df, rows, observables)
-        attempt("measurements", petab.assert_measurement_conditions_present_in_condition_table, rows, conditions)
-        attempt("parameters", petab.check_parameter_df, parameters, model, observables, rows, conditions)
-    if problems:
-        raise InputError(str(TableError(*problems)))
-    return petab.Problem(
-        condition_df=conditions, measurement_df=rows, observable_df=observables, parameter_df=parameters
-    )
+
+@contextmanager
+def _noting(kind: str, problems: list[str]) -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (AssertionError, ValueError, LookupError, TypeError, AttributeError, NotImplementedError) as error:
+        problems.append(f"PEtab {kind}: {str(error).strip()}")
 
 
 def _listed(text: str, name: str) -> dict[str, list[str]]:

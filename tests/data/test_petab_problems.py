@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -117,6 +118,17 @@ def test_logarithms_are_petabs(small, formula):
 def test_refusals_name_the_cause(small, old, new, message):
     with pytest.raises(InputError, match=message):
         load_problem(small(old, new))
+
+
+def test_a_value_may_stand_in_the_tables_alone(small, tmp_path):
+    path = small("conditionId|A\nlow|2\nhigh|dose", "conditionId|A|other\nlow|2|1\nhigh|dose|2")
+    blank = re.sub(r'(<parameter id="\w+") value="\d"', r"\1", (tmp_path / "model.xml").read_text())
+    assert "value=" not in blank
+    (tmp_path / "model.xml").write_text(blank)
+    problem = load_problem(path)
+    np.testing.assert_allclose(predict(problem)["simulation"][:2], [30 / np.e**2, 2 / np.e], rtol=1e-4)
+    again = saved(petab_files(problem, problem.model, {}), tmp_path / "out")
+    assert not petab.lint_problem(petab.Problem.from_yaml(again))
 
 
 def test_no_other_tables_go_with_petab(small):
