@@ -44,6 +44,7 @@ def read_experiments(source: tidytable.Source) -> list[pd.DataFrame]:
     )
     if blank := np.flatnonzero(rows["time"].isna()).tolist():
         raise TableError(*(f"{sheet.where(place, time)}: the time is missing" for place in blank))
+    _check_labels(sheet, rows)
     if gene and value:
         return _long(sheet, rows, gene, value, bool(labels))
     return _wide(sheet, rows, {time, *labels, *map(sheet.find, REMARKS)}, bool(labels))
@@ -89,6 +90,14 @@ def _labels(sheet: Sheet, column: str) -> list[str]:
 
 def _loosely(label: str) -> str:
     return tidytable.key(label).rstrip(".")
+
+
+def _check_labels(sheet: Sheet, rows: pd.DataFrame) -> None:
+    """An experiment of one time point gives no step, so a slip in its label would lose the row without a word."""
+    alone = rows.groupby("label")["time"].transform("nunique") == 1
+    if alone.any() and not alone.all():
+        message = "this experiment has only one time point; correct its label, or delete the row"
+        raise TableError(*(f"{sheet.where(place)}: {message}" for place in np.flatnonzero(alone).tolist()))
 
 
 def _runs(times: np.ndarray, blocks: np.ndarray, name: str, labelled: bool) -> np.ndarray:

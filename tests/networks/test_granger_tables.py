@@ -86,6 +86,7 @@ def test_dates_are_times():
         ("age,G1,G2\n0,1,2\n1,2,3\n", "no column named time"),
         ("gene,30min,1h\nA,1,2\nB,2,3\n", "in one unit"),
         ("time,G1,G2\n2,1,2\n0,2,3\n1,1,1\n0,5,5\n", "cannot be told apart"),
+        ("experiment,time,G1,G2\nwt,0,1,2\nwr,1,2,3\nwt,2,1,1\n", "row 3: this experiment has only one time"),
         ("time,G1\n0,1\n1,2\n", "at least two genes"),
     ],
 )
