@@ -79,7 +79,7 @@ def assemble(search: Search, seed: int | None, settings: Mapping[str, Any]) -> F
         observables=observables,
         correlations=correlation_table(inputs, states, species),
         left_out=checks.left_out(best, study.misfit(search.nominal.prediction), scales),
-        blind_spots=checks.blind_spots(Screen(study, best.hypothesis, best.values, best.course), search.natural),
+        blind_spots=checks.blind_spots(Screen(study, best.hypothesis, best.values, best.course)),
         explained=not best.hypothesis.is_free and not is_noisy,
         rejected=bool(as_given < REJECTION or is_noisy),
         draws=sampled[0].inputs if sampled else {},

@@ -6,16 +6,16 @@ import pandas as pd
 from ..inference.laplace import inverse_root
 from ..simulation.runner import SimulationError
 from .posterior import VISIBLE
-from .reconstruct import smooth_shapes
+from .reconstruct import natural_rates, smooth_shapes
 from .refit import Fit
 from .screen import Screen
 
 
-def blind_spots(screen: Screen, natural: np.ndarray) -> tuple[str, ...]:
+def blind_spots(screen: Screen) -> tuple[str, ...]:
     """The states where a hidden input of the natural size, of any smooth shape, would drown in the noise."""
     states = screen.base.original.states
     effects = screen.columns(screen.kernels, smooth_shapes(screen.study))
-    sizes = np.linalg.norm(effects, axis=(0, 2)) * natural
+    sizes = np.linalg.norm(effects, axis=(0, 2)) * natural_rates(screen.study, screen.trajectory)
     return tuple(name for name, size in zip(states, sizes, strict=False) if size < VISIBLE)
 
 

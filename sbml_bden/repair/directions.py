@@ -25,8 +25,8 @@ class Located(NamedTuple):
 
 
 def natural_size(directions: np.ndarray, natural: np.ndarray) -> np.ndarray:
-    """The geometric mean of the natural rates of the states that each direction moves."""
-    moved = directions != 0
+    """The geometric mean of the natural rates of the states that each direction uses up, or else of those it makes."""
+    moved = np.where((directions < 0).any(axis=-1, keepdims=True), directions < 0, directions != 0)
     return np.exp(moved @ np.log(natural) / np.maximum(moved.sum(axis=-1), 1))
 
 
@@ -55,7 +55,7 @@ def locate(screen: Screen, natural: np.ndarray) -> Located:
     if_exact = np.argsort(-(np.concatenate([each for _, _, each in judged]) + priors).round(6), kind="stable")
     turns = np.column_stack([order, if_exact]).ravel() % len(directions)
     suspects = list(dict.fromkeys(np.nonzero(directions[turns, :count])[1].tolist()))
-    sizes = natural_size(chosen, natural)
+    sizes = natural_size(np.abs(chosen), natural)
     return Located(chosen, shared, scores[order], priors[order], sizes, suspects, [coefficients[i] for i in order])
 
 
@@ -69,7 +69,7 @@ def _judge(
     screen: Screen, effects: np.ndarray, directions: np.ndarray, natural: np.ndarray, shared: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each direction's score, its coefficients, and its score were the constants exact."""
-    sizes = natural_size(directions, natural)
+    sizes = natural_size(np.abs(directions), natural)
     columns = np.tensordot(directions * sizes[:, None], effects, 1)
     if not shared:
         condition = np.repeat(np.arange(len(screen.kernels)), [each.shape[2] for each in screen.kernels])

@@ -11,7 +11,7 @@ from . import cores
 from .candidates.library import Library
 from .candidates.scene import Scene
 from .hypothesis import Hypothesis
-from .reconstruct import natural_rates, reconstruct, through_data
+from .reconstruct import reconstruct, through_data
 from .refit import MARGIN, Course, Fit, Values, race
 from .screen import Screen
 from .shortlist import likeliest, shortlist
@@ -45,7 +45,6 @@ class Search:
         is_far = np.mean(study.misfit(self.nominal.prediction) ** 2) > FAR
         self._drawn = through_data(study, self.nominal) if is_far else None
         self._first = self._reconstructed(self._drawn or self.nominal)
-        self.natural = natural_rates(study, self._first.trajectory)
 
     def _reconstructed(self, start: Trajectory) -> Course:
         return Course(reconstruct(self.study, start), 0.0, np.ones(len(self.study.sd)))
@@ -77,7 +76,7 @@ class Search:
         return is_plain and best.noise.factor < (1.25 if self.study.noise.is_stated else 3.0)
 
     def _blind_tries(self, course: Course) -> Iterator[Entrant]:
-        scene = Scene(Screen(self.study, self._nothing, self._given, course), self.natural)
+        scene = Scene(Screen(self.study, self._nothing, self._given, course))
         for hypothesis, starts in likeliest(scene, self.library):
             if self._is_new(hypothesis, retry=True):
                 yield Fit(self.study, hypothesis, *({**self._given, **each} for each in starts)), None
@@ -147,8 +146,9 @@ class Search:
             if self._is_new(base, retry=False):
                 yield Fit(self.study, base, values), course
             yield from self._entrants(base, values, course, bar, wide=hypothesis.is_free and not base.edits)
+            is_new_reaction = not base.edits and any(edit.kind == "reaction" for edit in dropped)
             if any(edit.verdict == "missing" and not edit.profile for edit in dropped):
-                yield from self._entrants(base, values, course._replace(responds=True), bar)
+                yield from self._entrants(base, values, course._replace(responds=True), bar, wide=is_new_reaction)
 
     def _entrants(
         self, base: Hypothesis, values: Values, course: Course, bar: float, wide: bool = False
@@ -158,7 +158,7 @@ class Search:
     def _listed(
         self, screen: Screen, values: Values, course: Course, bar: float, wide: bool = False
     ) -> Iterator[Entrant]:
-        scene = Scene(screen, self.natural)
+        scene = Scene(screen)
         self._effort -= SCREEN_EFFORT
         if not screen.base.edits:
             self.located = scene.located

@@ -28,7 +28,7 @@ QUOTAS = {
     "user": 50,
 }
 TEMPERED = 0.1  # a wide look also takes the best by prior plus this much of the evidence
-BLIND_TRIES = 30
+BLIND_TRIES = 45
 BLIND_SIZES = (0.03, 0.2, 1.0, 5.0, 30.0)
 
 
@@ -49,7 +49,7 @@ def _ranking(
         if not has_quota and family.kind not in ("held_species", "user"):
             totals[family.scores < floor] = -np.inf
         best = np.argsort(-totals.round(6), kind="stable")[: 3 * LENGTH]
-        likely = np.argsort(-(totals - (1 - TEMPERED) * family.scores).round(6), kind="stable")[: int(has_quota)]
+        likely = np.argsort(-(totals - (1 - TEMPERED) * family.scores).round(6), kind="stable")[: 2 * has_quota]
         ranking += [(totals[each], each in likely, place, each) for each in {*best.tolist(), *likely.tolist()}]
     return sorted(
         (entry for entry in ranking if entry[0] > -np.inf), key=lambda entry: (-round(entry[0], 6), entry[2:])

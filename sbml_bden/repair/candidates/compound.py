@@ -1,9 +1,11 @@
 """Missing reactions whose laws have two parts: reversible ones, and regulated ones along the likeliest directions."""
 
 from collections.abc import Iterator
-from itertools import combinations, product
+from functools import cache
+from itertools import combinations, permutations, product
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from ..directions import natural_size
 from ..hypothesis import Edit
@@ -13,33 +15,48 @@ from .plausibility import plausibility
 from .scene import AMPLITUDE_SD, Proposals, Scene
 
 MOST_DIRECTIONS = 3
-REVERSIBLE, REGULATED = 0.08, 0.04  # shares of the missing reactions
+REVERSIBLE, REGULATED = 0.15, 0.04  # shares of the missing reactions
+
+
+@cache
+def _reversible(size: int, n: int) -> tuple[list[Law], np.ndarray, np.ndarray, np.ndarray]:
+    """Laws, and each candidate's forward and backward one, stoichiometry over the suspects, and log prior."""
+    one = range(size)
+    pairs, ordered, threes = list(combinations(one, 2)), list(permutations(one, 2)), n * (n - 1) * (n - 2)
+    # Each member: the factors of its forward rate, whether those are reactants, and its product.
+    forms: list[tuple[float, float, list[tuple[tuple[int, ...], bool, int]]]] = [
+        (0.25, n * (n - 1) / 2, [((a,), True, b) for a, b in pairs]),
+        (0.05, n * (n - 1), [((a, a), True, b) for a, b in ordered]),
+        (0.3, threes / 2, [(pair, True, c) for pair in pairs for c in one if c not in pair]),
+        (0.1, threes, [((a, a, b), True, c) for a, b in ordered for c in one if c not in (a, b)]),
+        (0.1, n, [((), False, b) for b in one]),
+        (0.2, n * (n - 1), [((e,), False, b) for e, b in ordered]),
+    ]
+    found = [(*member, share / count) for share, count, members in forms for member in members]
+    places = {
+        left: place for place, left in enumerate(dict.fromkeys([*((a,) for a in one), *(each[0] for each in found)]))
+    }
+    directions = np.zeros((len(found), size))
+    for row, (left, is_used, product, _) in enumerate(found):
+        directions[row] -= is_used * np.bincount(np.array(left, int), minlength=size)
+        directions[row, product] += 1
+    law = np.array([(places[left], product) for left, _, product, _ in found])
+    return [Law(left) for left in places], law, directions, np.log([REVERSIBLE * each[3] for each in found])
 
 
 def reversible_reactions(scene: Scene) -> Iterator[Proposals]:
-    """A <-> B, 2 A <-> B and A + B <-> C. Near equilibrium, neither half alone looks like the net flux."""
-    size, n, numbers = len(scene.suspects), scene.count, scene.suspects.tolist()
-    singles, pairs = [(a,) for a in range(size)], list(combinations(range(size), 2))
-    forms: list[tuple[float, float, list[tuple[tuple[int, ...], int]]]] = [
-        (0.45, n * (n - 1) / 2, [((a,), b) for a, b in pairs]),
-        (0.1, n * (n - 1), [((a, a), b) for a in range(size) for b in range(size) if a != b]),
-        (0.45, n * (n - 1) * (n - 2) / 2, [(pair, c) for pair in pairs for c in range(size) if c not in pair]),
-    ]
-    found = [(left, right, share / count) for share, count, members in forms for left, right in members]
-    if not found:
-        return
-    places = {left: place for place, left in enumerate(dict.fromkeys([*singles, *(left for left, _, _ in found)]))}
-    laws = [Law(left).renumbered(numbers) for left in places]
+    """A <-> B, binding, and synthesis with decay. Near equilibrium, neither half alone looks like the net flux."""
+    plain, law, directions, log_priors = _reversible(len(scene.suspects), scene.count)
+    laws = [each.renumbered(scene.suspects.tolist()) for each in plain]
     rates = courses(scene, laws)
     effects = scene.screen.columns(scene.suspect_kernels, rates)  # (law, suspect, measurement)
-    law = np.array([(places[left], right) for left, right, _ in found])
-    first, last, made = np.array([(left[0], left[-1], right) for left, right, _ in found]).T[:, :, None]
-    twice = np.array([len(left) > 1 for left, _, _ in found])
-    unit = np.eye(size)
-    directions = unit[made[:, 0]] - unit[first[:, 0]] - unit[last[:, 0]] * twice[:, None]
     centres = natural_size(directions, scene.natural[scene.suspects])[:, None] / scene.mean(rates)[law]
-    columns = effects[law, made] - effects[law, first] - effects[law, last] * twice[:, None, None]
-    grams, overlaps = scene.screen.grams(columns * (centres * [1, -1])[:, :, None])
+    rows, moved = np.nonzero(directions)
+    shape = (2 * len(law), effects.shape[0] * effects.shape[1])
+    where = (2 * rows[:, None] + [0, 1]).ravel(), (law[rows] * effects.shape[1] + moved[:, None]).ravel()
+    sums = csr_array(((directions[rows, moved, None] * centres[rows] * [1, -1]).ravel(), where), shape)
+    columns = (sums @ effects.reshape(shape[1], -1)).reshape(len(law), 2, -1)
+    grams, overlaps = scene.screen.grams(columns)
     grams = np.nan_to_num(grams, posinf=0.0, neginf=0.0) + 1e-4 * np.eye(2)
     (a, b), (_, d) = np.moveaxis(grams, (2, 3), (0, 1))
     determinant = np.maximum(a * d - b * b, 1e-12 * a * d)
@@ -55,8 +72,8 @@ def reversible_reactions(scene: Scene) -> Iterator[Proposals]:
         terms = [Term(laws[each], *rest) for each, *rest in zip(law[number], centres[number], constants, strict=True)]
         return new_reaction(scene, "reaction", scene.among_suspects(directions[number]), terms)
 
-    priors = plausibility(scene, directions, np.log(REVERSIBLE * np.array([share for _, _, share in found])))
-    yield Proposals("reaction", scores, priors, np.ones(len(found)), build)
+    priors = plausibility(scene, directions, log_priors)
+    yield Proposals("reaction", scores, priors, np.ones(len(law)), build)
 
 
 def _regulated_laws(scene: Scene, reactants: list[int]) -> list[Law]:

@@ -78,7 +78,7 @@ def reverse_steps(scene: Scene) -> Iterator[Proposals]:
         [scene.screen.columns(each[2], -course[None]) for each, course in zip(found, courses, strict=True)]
     )
     forward = scene.mean(scene.evaluate(process.rate for process, _, _ in found))
-    natural = natural_size(np.array([process.direction for process, _, _ in found]), scene.natural)
+    natural = natural_size(np.array([-process.direction for process, _, _ in found]), scene.natural)
     centres = np.sqrt(natural * np.maximum(forward, natural)) / scene.mean(courses)
 
     def build(number: int, k: float) -> Edit:

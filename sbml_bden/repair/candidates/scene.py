@@ -15,6 +15,7 @@ from ...model.rewriting import may_be_negative
 from ...simulation.fluxes import reaction_fluxes
 from ..directions import locate
 from ..hypothesis import Edit
+from ..reconstruct import natural_rates
 from ..screen import Match, Screen
 from .surgery import simplified
 
@@ -65,11 +66,15 @@ class Process(NamedTuple):
 class Scene:
     """Suspects are the states where a hidden input helps most; only they get new reactions and rewritten laws."""
 
-    def __init__(self, screen: Screen, natural: np.ndarray) -> None:
-        self.screen, self.natural, self.model = screen, natural, screen.base.model
+    def __init__(self, screen: Screen) -> None:
+        self.screen, self.natural, self.model = (
+            screen,
+            natural_rates(screen.study, screen.trajectory),
+            screen.base.model,
+        )
         self.system, self.grid = screen.study.system, screen.grid
         self.states = self.system.equations.states
-        self.located = locate(screen, natural)
+        self.located = locate(screen, self.natural)
         self.count = len(screen.base.original.states)
         self.suspects = np.sort(self.located.suspects[:MOST_SUSPECTS])
         self.suspect_kernels = [np.ascontiguousarray(kernel[:, self.suspects]) for kernel in screen.kernels]
