@@ -27,7 +27,7 @@ from sbml_bden.repair.candidates.scene import Scene
 from sbml_bden.repair.explanations import DISTINCT
 from sbml_bden.repair.hypothesis import Hypothesis
 from sbml_bden.repair.layout import Layout
-from sbml_bden.repair.reconstruct import natural_rates, reconstruct
+from sbml_bden.repair.reconstruct import reconstruct
 from sbml_bden.repair.refit import Course
 from sbml_bden.repair.screen import Screen
 from sbml_bden.repair.study import Study
@@ -60,9 +60,7 @@ def candidates(study):
     """Every single edit, as its family and its number there."""
     nominal, nothing = study.system.trajectory, Hypothesis(study.problem.model)
     course = reconstruct(study, nominal)
-    scene = Scene(
-        Screen(study, nothing, {}, Course(course, 0.0, np.ones(len(study.sd)))), natural_rates(study, nominal, course)
-    )
+    scene = Scene(Screen(study, nothing, {}, Course(course, 0.0, np.ones(len(study.sd)))))
     families = [each for each in Library().proposals(scene) if each.kind != "hidden_input"]
     return [(each, int(number)) for each in families for number in np.flatnonzero(np.isfinite(each.log_priors))]
 

@@ -5,23 +5,34 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..model.formula import Formula
 from .reconstruct import smooth_shapes
 from .screen import Screen
 
-MOST_PAIRED = 30  # the states among which transfers are tried
+MOST_PAIRED = 30  # the states among which transfers and rates are tried
+MOST_SEPARATE = 6  # conditions that may each have an input of their own
 SIZES = np.array([0.03, 0.2, 1.0, 5.0, 30.0])  # of the input, against its natural size
+STATES, REACTIONS, TRANSFERS, RATES = 0.42, 0.13, 0.15, 0.3  # prior shares
+RELATIVE_ERROR = 0.7  # the natural size of a factor on a rate
 
 
 class Located(NamedTuple):
-    """Best first. `rates` is each one's most likely course."""
+    """Best first. An input is added along its direction, or is first multiplied by a rate that carries it."""
 
-    directions: np.ndarray  # (direction, state)
+    directions: np.ndarray  # (input, state)
+    carriers: list["Formula | None"]
     shared: np.ndarray  # whether the input is the same in all conditions
     scores: np.ndarray
     log_priors: np.ndarray
     natural: np.ndarray
-    suspects: list[int]  # the states, most suspect first
     coefficients: list[np.ndarray]  # of `smooth_shapes`: (condition or 1, shape)
+    suspects: list[int]  # the states, most suspect first
+
+
+class _Judged(NamedTuple):
+    scores: np.ndarray
+    if_exact: np.ndarray  # the scores, were the constants exact
+    coefficients: np.ndarray
 
 
 def natural_size(directions: np.ndarray, natural: np.ndarray) -> np.ndarray:
@@ -31,32 +42,48 @@ def natural_size(directions: np.ndarray, natural: np.ndarray) -> np.ndarray:
 
 
 def locate(screen: Screen, natural: np.ndarray) -> Located:
-    """Directions are single states, the reactions' columns, and transfers between two states."""
+    """Inputs act on single states, along the reactions' columns, between two states, or in proportion to a rate."""
     system, count = screen.study.system, len(screen.study.problem.model.states)
-    effects = screen.columns(screen.kernels, smooth_shapes(screen.study)).swapaxes(0, 1)  # (state, shape, measurement)
-    singles = np.eye(len(natural))[:count]
+    shapes, singles = smooth_shapes(screen.study), np.eye(len(natural))[:count]
+    effects = screen.columns(screen.kernels, shapes).swapaxes(0, 1)  # (state, shape, measurement)
+    alone = _judge(screen, effects[:count] * natural[:count, None, None], True).if_exact
+    near = np.sort(np.argsort(-alone, kind="stable")[:MOST_PAIRED])
     columns = np.unique(_upright(system.effects(system.fluxes)), axis=0)
     columns = columns[np.count_nonzero(columns, axis=1) > 1]
-    order = np.argsort(-_judge(screen, effects, singles, natural, True)[2], kind="stable")[:MOST_PAIRED]
-    transfers = np.array([singles[b] - singles[a] for a, b in combinations(sorted(order), 2)]).reshape(-1, len(natural))
+    transfers = np.array([singles[b] - singles[a] for a, b in combinations(near, 2)]).reshape(-1, len(natural))
     transfers = transfers[~(transfers[:, None] == columns).all(axis=2).any(axis=1)]
-    families = [(singles, 0.6, count), (columns, 0.25, len(columns)), (transfers, 0.15, count * (count - 1) / 2)]
-    directions = np.vstack([each for each, _, _ in families])
-    priors = np.concatenate([np.full(len(each), np.log(share / max(size, 1))) for each, share, size in families])
-    modes = [True, False] if 1 < len(screen.kernels) <= 6 else [True]
-    judged = [_judge(screen, effects, directions, natural, shared) for shared in modes]
-    priors = np.tile(priors, len(modes)) - np.log(len(modes))
-    scores = np.concatenate([score for score, _, _ in judged]) + priors
-    coefficients = [each for _, fitted, _ in judged for each in fitted]
+    added = np.vstack([singles, columns, transfers])
+    sizes = natural_size(np.abs(added), natural)
+    fluxes = [each for each in system.fluxes if system.effects([each])[0, near].any()]
+    carried, rates = system.effects(fluxes), screen.trajectory.evaluate([each.rate for each in fluxes])
+    relative = [
+        screen.columns(screen.along(direction), RELATIVE_ERROR * shapes * rate)[None]
+        for direction, rate in zip(carried, rates, strict=True)
+    ]
+    inputs = np.vstack([np.tensordot(added * sizes[:, None], effects, 1), *relative])
+    directions, sizes = np.vstack([added, carried]), np.append(sizes, np.full(len(fluxes), RELATIVE_ERROR))
+    carriers = [None] * len(added) + [each.rate for each in fluxes]
+    choices = np.maximum([count, len(columns), count * (count - 1) / 2, len(system.fluxes)], 1)
+    shares = np.log([STATES, REACTIONS, TRANSFERS, RATES] / choices)
+    modes = [True, False] if 1 < len(screen.kernels) <= MOST_SEPARATE else [True]
+    priors = np.tile(shares.repeat([count, len(columns), len(transfers), len(fluxes)]), len(modes)) - np.log(len(modes))
+    judged = [_judge(screen, inputs, shared) for shared in modes]
+    scores = np.concatenate([each.scores for each in judged]) + priors
+    coefficients = [fitted * size for each in judged for fitted, size in zip(each.coefficients, sizes, strict=True)]
     order = np.argsort(-scores.round(6), kind="stable")
-    chosen = directions[order % len(directions)]
-    shared = order < len(directions)
     # Rough constants can explain nearly anything, and so blur the location: every second suspect does without them.
-    if_exact = np.argsort(-(np.concatenate([each for _, _, each in judged]) + priors).round(6), kind="stable")
-    turns = np.column_stack([order, if_exact]).ravel() % len(directions)
-    suspects = list(dict.fromkeys(np.nonzero(directions[turns, :count])[1].tolist()))
-    sizes = natural_size(np.abs(chosen), natural)
-    return Located(chosen, shared, scores[order], priors[order], sizes, suspects, [coefficients[i] for i in order])
+    if_exact = np.argsort(-(np.concatenate([each.if_exact for each in judged]) + priors).round(6), kind="stable")
+    turns, which = np.column_stack([order, if_exact]).ravel() % len(directions), order % len(directions)
+    return Located(
+        directions[which],
+        [carriers[each] for each in which],
+        order < len(directions),
+        scores[order],
+        priors[order],
+        sizes[which],
+        [coefficients[each] for each in order],
+        list(dict.fromkeys(np.nonzero(directions[turns, :count])[1].tolist())),
+    )
 
 
 def _upright(directions: np.ndarray) -> np.ndarray:
@@ -65,29 +92,20 @@ def _upright(directions: np.ndarray) -> np.ndarray:
     return -directions * np.sign(first) + 0.0
 
 
-def _judge(
-    screen: Screen, effects: np.ndarray, directions: np.ndarray, natural: np.ndarray, shared: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each direction's score, its coefficients, and its score were the constants exact."""
-    sizes = natural_size(np.abs(directions), natural)
-    columns = np.tensordot(directions * sizes[:, None], effects, 1)
+def _judge(screen: Screen, inputs: np.ndarray, shared: bool) -> _Judged:
+    """Of effects (input, shape, measurement), each at its natural size."""
+    count, shapes = inputs.shape[:2]
     if not shared:
         condition = np.repeat(np.arange(len(screen.kernels)), [each.shape[2] for each in screen.kernels])
-        columns = np.concatenate([columns * (condition == number) for number in range(len(screen.kernels))], axis=1)
-    grams, overlaps = screen.grams(columns)
-    powers, axes = np.linalg.eigh(np.nan_to_num(grams))
+        inputs = np.concatenate([inputs * (condition == number) for number in range(len(screen.kernels))], axis=1)
+    grams, overlaps = screen.grams(inputs)
+    powers, axes = np.linalg.eigh(np.nan_to_num(grams, posinf=0.0, neginf=0.0))
     powers, seen = powers.clip(0), np.einsum("ldij,ldi->ldj", axes, overlaps)
-    shrunk = seen[:, :, None] / (powers[:, :, None] + SIZES[:, None] ** -2)  # (level, direction, size, axis)
+    shrunk = seen[:, :, None] / (powers[:, :, None] + SIZES[:, None] ** -2)  # (level, input, size, axis)
     gains = (shrunk * seen[:, :, None]).sum(axis=3)
     occam = -0.5 * np.log1p(powers[:, :, None] * SIZES[:, None] ** 2).sum(axis=3) - np.log(SIZES) ** 2 / 8 - 1
-    scores, levels = (
-        each.reshape(len(directions), -1) for each in screen.score(gains.reshape(2, -1), occam.reshape(2, -1))
-    )
-    each, size = np.arange(len(directions)), scores.argmax(axis=1)
+    scores, levels = (each.reshape(count, -1) for each in screen.score(gains.reshape(2, -1), occam.reshape(2, -1)))
+    each, size = np.arange(count), scores.argmax(axis=1)
     level = levels[each, size]
-    fitted = np.einsum("dij,dj->di", axes[level, each], shrunk[level, each, size]) * sizes[:, None]
-    return (
-        scores[each, size],
-        fitted.reshape(len(directions), -1, effects.shape[1]),
-        (gains[0] / 2 + occam[0]).max(axis=1),
-    )
+    fitted = np.einsum("dij,dj->di", axes[level, each], shrunk[level, each, size])
+    return _Judged(scores[each, size], (gains[0] / 2 + occam[0]).max(axis=1), fitted.reshape(count, -1, shapes))

@@ -37,10 +37,10 @@ def _reversible(size: int, n: int) -> tuple[list[Law], np.ndarray, np.ndarray, n
         left: place for place, left in enumerate(dict.fromkeys([*((a,) for a in one), *(each[0] for each in found)]))
     }
     directions = np.zeros((len(found), size))
-    for row, (left, is_used, product, _) in enumerate(found):
+    for row, (left, is_used, made, _) in enumerate(found):
         directions[row] -= is_used * np.bincount(np.array(left, int), minlength=size)
-        directions[row, product] += 1
-    law = np.array([(places[left], product) for left, _, product, _ in found])
+        directions[row, made] += 1
+    law = np.array([(places[left], made) for left, _, made, _ in found])
     return [Law(left) for left in places], law, directions, np.log([REVERSIBLE * each[3] for each in found])
 
 

@@ -46,22 +46,27 @@ def free_inputs(scene: Scene) -> Iterator[Proposals]:
     def build(number: int, _: float) -> Edit:
         direction, shared = scene.stoichiometry(located.directions[number]), bool(located.shared[number])
         first, shapes = next(iter(direction)), smooth_shapes(scene.screen.study)
-        unit, courses = _unit(scene, first), []
+        carrier, courses = located.carriers[number], []
+        unit = _unit(scene, first) if carrier is None else 1.0
+        course_of_input = symbol if carrier is None else divide(times(symbol, carrier), scene.model.volume(first))
         for course, coefficients in zip(grid.courses, located.coefficients[number], strict=False):
             nodes = np.flatnonzero(grid.flowing[course.main]) + course.main.start
             courses.append(np.interp(system.knots, grid.time[nodes], coefficients @ shapes[:, nodes]) / unit)
         increments = np.diff(courses, prepend=0.0).T
         sd = located.natural[number] / unit / np.sqrt(len(names)) * np.append(2.0, np.ones(len(names) - 1))
         unknowns = (Unknown(name, 0.0, each, True, slot, not shared) for name, each in zip(names, sd, strict=True))
-        if len(direction) == 1:
+        is_outside = carrier is None and len(direction) == 1
+        if carrier is not None:
+            words = f"missing regulation of unknown form on {equation(*sides(direction))}"
+        elif is_outside:
             words = f"{'outside input on' if shared else 'an error of unknown form in the equation of'} {first}"
         else:
             words = f"missing flux of unknown form, either way along {equation(*sides(direction))}"
         return Edit(
             "hidden_input",
-            "exogenous" if len(direction) == 1 else "missing",
-            ("hidden_input", tuple(direction.items()), shared),
-            lambda model: _with_input(model, direction, symbol),
+            "exogenous" if is_outside else "missing",
+            ("hidden_input", tuple(direction.items()), carrier, shared),
+            lambda model: _with_input(model, direction, course_of_input),
             saying(words),
             tuple(direction),
             unknowns=tuple(unknowns),
