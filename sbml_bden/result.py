@@ -57,7 +57,10 @@ class Result(Findings):
 
     def corrected_tellurium(self, i: int = 0) -> Any:
         """The corrected model, loaded in tellurium (the `tellurium` extra)."""
-        import tellurium
+        try:
+            import tellurium
+        except ModuleNotFoundError:
+            raise InputError("This needs tellurium: install sbml-bden with its `tellurium` extra.") from None
 
         return tellurium.loadSBMLModel(self.corrected_sbml(i))
 

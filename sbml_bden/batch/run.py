@@ -10,11 +10,12 @@ from typing import Any
 import pandas as pd
 from tqdm import tqdm
 
+from tidytable import csv_text
+
 from ..errors import InputError
 from ..input_files import input_files
 from ..report.folder import is_whole, refuse_inputs, write_folder
 from ..report.pages import render
-from ..report.tables import csv_text
 from .jobs import Parcel, pack, read_jobs
 from .pools import on_cluster, on_cores
 from .worker import Failure

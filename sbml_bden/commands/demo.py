@@ -16,9 +16,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     import numpy as np
 
+    from tidytable import csv_text
+
     from .. import biomodels, perturb
     from ..diagnosis import diagnose
-    from ..report.tables import csv_text
 
     system = biomodels.load("gprotein")
     times = np.linspace(0, system.horizon, 11)[1:]

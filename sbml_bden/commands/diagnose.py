@@ -1,9 +1,11 @@
 """Find what is wrong with a model, given measurements, and write a corrected file and a report."""
 
 import argparse
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..errors import InputError
 from ..input_files import input_files
 from ..options import REJECTED, add_options, chosen, with_network
 from ..report.folder import refuse_inputs
@@ -24,6 +26,8 @@ def run(options: argparse.Namespace) -> int:
     folder = options.output or Path(f"{Path(options.model).stem}_diagnosis")
     sources = [options.model, options.data, *(each for each in keywords.values() if isinstance(each, Path))]
     refuse_inputs(folder, ["corrected.xml"], input_files(sources))  # the usual slip, caught before the long work
+    if not os.access(next(each for each in (folder, *folder.resolve().parents) if each.exists()), os.W_OK):
+        raise InputError(f"Cannot write to {folder}. Choose another folder with -o.")
 
     from ..diagnosis import diagnose
     from ..result import Result

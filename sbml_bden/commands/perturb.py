@@ -65,8 +65,9 @@ def run(options: argparse.Namespace) -> int:
     if not options.times and not options.edits:
         raise InputError("There is nothing to do: give an edit, or --times for measurements. --help lists them.")
 
+    from tidytable import csv_text
+
     from .. import perturb
-    from ..report.tables import csv_text
     from ..sbml.read import read_model
 
     model = read_model(options.model)

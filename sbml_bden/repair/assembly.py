@@ -14,11 +14,13 @@ from .explanations import explain, pooled
 from .posterior import Account, accounts, affected
 from .screen import Screen
 from .search import Search
+from .study import GUESSED_NOISE
 from .tables import correlation_table, exported, fit_table
 
 MOST_COMPONENTS, LIGHTEST_COMPONENT = 8, 0.01
 REJECTION = 0.05  # the probability of the model as given, constants and all, below which the data reject it
 UNEXPLAINED_NOISE = 2.5  # times the stated sd
+UNEXPLAINED_SCATTER = 0.5  # of the data's own size, where no sd is stated
 
 
 def _mixture(
@@ -44,7 +46,7 @@ def _mixture(
 
 def assemble(search: Search, seed: int | None, settings: Mapping[str, Any]) -> Findings:
     study, found = search.study, accounts(search.ranked)
-    pools, species = pooled(found), affected(found, search.located)
+    pools, species = pooled(found), affected(found, search.located, search.library.protected)
     best, names = pools[0][0].fit, list(species)
     scales = np.where(study.noise.groups < 0, 1.0, best.noise.scales)
     top, *others = explain(pools, scales)
@@ -55,7 +57,7 @@ def assemble(search: Search, seed: int | None, settings: Mapping[str, Any]) -> F
     inputs = bands.hidden_input_bands(mixture, names)
     states, observables = bands.course_bands(mixture, names, bands.courses(search.nominal, names), corrected.courses)
     is_stated = study.noise.is_stated
-    is_noisy = is_stated and best.noise.factor > UNEXPLAINED_NOISE
+    is_noisy = best.noise.factor > (UNEXPLAINED_NOISE if is_stated else UNEXPLAINED_SCATTER / GUESSED_NOISE)
     as_given = sum(each.probability * expit(-each.fit.roughness_odds) for each in found if each.verdict == "none")
     diagnostics = {
         "ess": min((each.samples.size for each in sampled), default=None),

@@ -1,4 +1,4 @@
-"""Independent pieces of one large diagnosis, side by side. Each piece's arithmetic is the same on any number of cores."""
+"""Independent pieces of one large diagnosis, side by side, with the same arithmetic on any number of cores."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +9,8 @@ from typing import TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-Item, Outcome = TypeVar("Item"), TypeVar("Outcome")
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
 
 LARGE = 12_000  # states times nodes, from which compiled code outweighs the interpreter, which threads must share
 MOST_THREADS = 4  # each holds a set of sensitivities

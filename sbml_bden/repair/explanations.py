@@ -1,4 +1,4 @@
-"""Accounts that say the same thing, pooled into explanations, and those grouped where the data cannot tell them apart."""
+"""Accounts that say the same thing, pooled into explanations, which are grouped where the data leave a tie."""
 
 import numpy as np
 

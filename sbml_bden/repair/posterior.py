@@ -1,5 +1,6 @@
 """From fitted hypotheses to probabilities: one posterior over nothing wrong, the edits and the hidden inputs."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -77,13 +78,14 @@ def accounts(ranked: list[Fit]) -> list[Account]:
     return sorted(found, key=lambda account: -round(account.probability, 9))
 
 
-def affected(found: list[Account], located: Located) -> dict[str, float]:
+def affected(found: list[Account], located: Located, protected: Collection[str]) -> dict[str, float]:
     """Each state's probability that its equation is wrong.
 
     Not every candidate was refitted. A small share stands for the others, and goes where the screen located the error.
     """
     own = found[0].fit.hypothesis.original.states
     screened = dict(zip(own, softmax(located.scores / 2) @ (located.directions != 0), strict=False))
+    screened |= dict.fromkeys(protected, 0.0)
     fitted = dict.fromkeys(own, 0.0)
     for each in found:
         fitted |= {name: fitted.get(name, 0.0) + each.probability for name in each.targets}

@@ -8,12 +8,14 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
+from tidytable import csv_text
+
 from ..errors import InputError
 from ..findings import Findings
 from .draws import read_draws
 from .encoding import decode_findings, encode_findings
 from .summary import FORMAT
-from .tables import csv_text, data_tables
+from .tables import data_tables
 
 NAME = "diagnosis.omex"
 _COMBINE = "http://identifiers.org/combine.specifications/"

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 from matplotlib.figure import Figure
 
+from tidytable import csv_text
+
 from ..findings import Findings
 from ..sbml.write import write_sbml
 from . import archive, plots, tables, words
@@ -32,8 +34,8 @@ def result_files(findings: Findings, experiment: "Experiment | None", versions: 
     texts = {"corrected.xml": write_sbml(top.model)}
     if experiment:
         summary["next_experiment"] = {"description": experiment.description, "gain": experiment.gain}
-        texts["next_experiment/conditions.csv"] = tables.csv_text(experiment.conditions)
-        texts["next_experiment/measurements.csv"] = tables.csv_text(experiment.measurements)
+        texts["next_experiment/conditions.csv"] = csv_text(experiment.conditions)
+        texts["next_experiment/measurements.csv"] = csv_text(experiment.measurements)
     if findings.problem.petab:
         from ..data.petab_out import petab_files
 
@@ -55,7 +57,7 @@ def result_files(findings: Findings, experiment: "Experiment | None", versions: 
     if findings.draws:
         files["draws.nc"] = write_draws(findings.draws)
     files[archive.NAME] = archive.write_archive(findings, versions, files)
-    files |= {f"tables/{name}.csv": tables.csv_text(t).encode() for name, t in tables.all_tables(findings).items()}
+    files |= {f"tables/{name}.csv": csv_text(t).encode() for name, t in tables.all_tables(findings).items()}
     return files | {f"plots/{name}.svg": text.encode() for name, text in drawings.items()}
 
 

@@ -8,8 +8,6 @@ from ..data.problem import Problem
 from ..findings import Findings
 from ..model.formula import Call, text
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-
 
 def all_tables(findings: Findings) -> dict[str, pd.DataFrame]:
     ranked = list(enumerate(findings.explanations, start=1))
@@ -68,15 +66,3 @@ def worst(fit: pd.DataFrame, column: str, most: int) -> list[str]:
 
 def not_zero(bands: pd.DataFrame) -> pd.DataFrame:
     return bands[(bands["lower"] != 0) | (bands["upper"] != 0)]
-
-
-def csv_text(table: pd.DataFrame) -> str:
-    """With an apostrophe before any text that a spreadsheet would run as a formula."""
-
-    def inert(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
-
-    safe = table.copy()
-    for name in table.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = table[name].map(inert)
-    return safe.rename(columns=inert).to_csv(index=False, lineterminator="\n")

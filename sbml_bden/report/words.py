@@ -38,9 +38,14 @@ def count(things: Sized, noun: str) -> str:
     return f"{len(things)} {noun}{'' if len(things) == 1 else 's'}"
 
 
+def _is_published(findings: Findings) -> bool:
+    """Those methods classify a hidden input; they try no edits, and have no probabilities."""
+    return findings.settings.get("sampler", "joint") != "joint"
+
+
 def headline(findings: Findings) -> str:
     verdict = findings.explanations[0].verdict
-    if findings.explained:
+    if findings.explained or _is_published(findings):
         return VERDICTS[verdict]
     if verdict == "exogenous":
         return "Something acts on the model from outside, or in a way that no edit that was tried describes"
@@ -49,6 +54,8 @@ def headline(findings: Findings) -> str:
 
 def confidence(findings: Findings) -> str:
     top = findings.explanations[0]
+    if _is_published(findings):
+        return f"By the correlation rule. This input's share of all hidden inputs is {chance(top.probability)}."
     ties = sum(each.group == top.group for each in findings.explanations[1:])
     sentence = f"Probability {chance(top.probability)} among the explanations tried"
     if ties and top.probability >= SURE:

@@ -118,13 +118,13 @@ class Trajectory:
         values[~np.isfinite(values)] = 0.0
         return values
 
-    def at_multiples(self, formula: Formula, constant: str, factors: np.ndarray) -> np.ndarray:
-        """(factor, node): a formula's course, were a constant larger by each factor."""
-        system = self.dynamics.system
-        program = system.equations.tape.program([system.equations.node(formula)])
-        inputs = np.tile(self.inputs[:, : system.grid.size], len(factors))
-        inputs[system.equations.rows[constant]] *= factors.repeat(system.grid.size)
-        return np.nan_to_num(program(inputs).reshape(len(factors), -1), posinf=0.0, neginf=0.0)
+    def supposing(self, formula: Formula, constant: str, values: np.ndarray) -> np.ndarray:
+        """(case, node): a formula's course, were a constant to take each of these `values` (case, node)."""
+        equations, size = self.dynamics.system.equations, values.shape[1]
+        program = equations.tape.program([equations.node(formula)])
+        inputs = np.ones((equations.width, *values.shape))
+        inputs[: len(self.inputs)], inputs[equations.rows[constant]] = self.inputs[:, None, :size], values
+        return np.nan_to_num(program(inputs.reshape(len(inputs), -1)).reshape(values.shape), posinf=0.0, neginf=0.0)
 
     def flow(self, fluxes: Sequence[Flux]) -> np.ndarray:
         """(state, node): what the fluxes add to each state's derivative."""

@@ -1,7 +1,7 @@
 """Missing reactions whose laws have two parts: reversible ones, and regulated ones along the likeliest directions."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import combinations, permutations, product
 
 import numpy as np
@@ -76,13 +76,14 @@ def reversible_reactions(scene: Scene) -> Iterator[Proposals]:
     yield Proposals("reaction", scores, priors, np.ones(len(law)), build)
 
 
-def _regulated_laws(scene: Scene, reactants: list[int]) -> list[Law]:
-    drivers = [each for each in range(len(scene.drivers)) if each not in reactants]
+@lru_cache(maxsize=64)
+def _regulated_laws(reactants: tuple[int, ...], suspects: tuple[int, ...], count: int) -> list[Law]:
+    drivers = [each for each in range(count) if each not in reactants]
     if reactants:
-        bases = [Law(tuple(reactants))] + [Law((), (Saturation(reactants[0], half),)) for half in (0.1, 0.4, 1.5)]
+        bases = [Law(reactants)] + [Law((), (Saturation(reactants[0], half),)) for half in (0.1, 0.4, 1.5)]
     else:  # production under two regulators
-        bases = [Law((each,)) for each in scene.suspects.tolist()]
-        bases += [Law((), (Saturation(each, 0.5, hill),)) for each in scene.suspects.tolist() for hill in (2.0, -2.0)]
+        bases = [Law((each,)) for each in suspects]
+        bases += [Law((), (Saturation(each, 0.5, hill),)) for each in suspects for hill in (2.0, -2.0)]
     shapes = product(
         drivers, (0.05, 0.15, 0.5, 1.5) if reactants else (0.3, 1.5), (1.0, -1.0, -2.0) if reactants else (-2.0,)
     )
@@ -98,10 +99,10 @@ def regulated_reactions(scene: Scene) -> Iterator[Proposals]:
     located = [each for each in scene.located.directions[: 2 * MOST_DIRECTIONS] if np.count_nonzero(each) <= 2]
     distinct = list({each.tobytes(): each for each in located}.values())[:MOST_DIRECTIONS]
     found: list[tuple[np.ndarray, Law]] = []
-    matches, centres, priors = [], [], []
+    matches, centres, priors, suspects = [], [], [], tuple(scene.suspects.tolist())
     for direction in (sign * each for each in distinct for sign in (1, -1) if not each[scene.count :].any()):
-        reactants = np.flatnonzero(direction < 0).tolist()
-        if len(reactants) > 1 or not (laws := _regulated_laws(scene, reactants)):
+        reactants = tuple(np.flatnonzero(direction < 0).tolist())
+        if len(reactants) > 1 or not (laws := _regulated_laws(reactants, suspects, len(scene.drivers))):
             continue
         rates = courses(scene, laws)
         matches.append(scene.screen.match_rates(direction, rates))

@@ -1,6 +1,7 @@
 """Rate laws for new reactions: their courses, for screening, and the edits that add them."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -46,20 +47,26 @@ class Term(NamedTuple):
     k: float
 
 
+@lru_cache(maxsize=64)
+def _recipes(laws: tuple[Law, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The distinct saturations; each law's factors and saturations, padded with -1; and its life."""
+    shapes = {each: place for place, each in enumerate(dict.fromkeys(each for law in laws for each in law.saturations))}
+    factors = np.array([(*law.factors, -1, -1, -1)[:3] for law in laws])
+    saturations = np.array([(*(shapes[each] for each in law.saturations), -1, -1)[:2] for law in laws])
+    return np.array(list(shapes)).reshape(-1, 3), factors, saturations, np.array([law.life for law in laws])
+
+
 def courses(scene: Scene, laws: Sequence[Law]) -> np.ndarray:
     """(law, node)"""
-    levels = np.vstack([scene.levels, np.ones(scene.grid.size)])
-    most = max(len(law.factors) for law in laws)
-    result = levels[np.array([(*law.factors, *[-1] * most)[:most] for law in laws], int)].prod(axis=1)
-    shapes: dict[Saturation, np.ndarray] = {}
-    for row, law in enumerate(laws):
-        for each in law.saturations:
-            if each not in shapes:
-                ratio = np.abs(levels[each.driver]) / (each.half * scene.typical[each.driver])
-                shapes[each] = 1 - 1 / (1 + ratio**each.hill)
-            result[row] *= shapes[each]
-    for life in {law.life for law in laws} - {0.0}:
-        rows = [law.life == life for law in laws]
+    shapes, factors, saturations, lives = _recipes(tuple(laws))
+    drivers, halves, hills = shapes[:, 0].astype(int), shapes[:, 1:2], shapes[:, 2:]
+    ratios = np.abs(scene.levels[drivers]) / (halves * scene.typical[drivers, None])
+    result = np.ones((len(laws), scene.grid.size))
+    for parts, places in ((scene.levels, factors), (1 - 1 / (1 + ratios**hills), saturations)):
+        for column in places.T:
+            result[column >= 0] *= parts[column[column >= 0]]
+    for life in np.unique(lives[lives > 0]):
+        rows = lives == life
         result[rows] = (result[rows] - scene.delayed(result[rows], life * (scene.system.horizon or np.inf))).clip(0)
     return result
 

@@ -11,8 +11,8 @@ ACROSS_COMPARTMENTS, DEAD_END = 0.3, 2.5  # prior odds
 
 
 def plausibility(scene: Scene, directions: np.ndarray, log_priors: np.ndarray) -> np.ndarray:
-    """The priors, moved toward the stoichiometries (candidate, suspect) that keep the conservation laws, draw their reactants from one
-    compartment, and make or use what nothing else does."""
+    """The priors, moved toward the stoichiometries (candidate, suspect) that keep the conservation laws, draw their
+    reactants from one compartment, and make or use what nothing else does."""
     laws = scene.conservation_laws[scene.suspects]
     conserving = np.abs(directions @ laws).sum(axis=1) < 1e-8
     species = [scene.model.species.get(scene.states[state]) for state in scene.suspects]

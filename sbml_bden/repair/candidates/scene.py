@@ -94,9 +94,6 @@ class Scene:
     def evaluate(self, formulas: Iterable[Formula]) -> np.ndarray:
         return self.screen.trajectory.evaluate(list(formulas))
 
-    def swapped(self, formula: Formula, old: str, others: list[str]) -> np.ndarray:
-        return self.evaluate(substitute(formula, {old: new}) for new in others)
-
     def mean(self, courses: np.ndarray) -> np.ndarray:
         """The mean size over time and conditions."""
         return np.abs(courses) @ self.grid.duration

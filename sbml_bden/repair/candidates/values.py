@@ -70,7 +70,10 @@ def wrong_constants(scene: Scene) -> Iterator[Proposals]:
     columns: dict[str, np.ndarray] = {}
     for process, rate, kernels in scene.processes:
         for name in filter(constants.__contains__, scene.model.depends_on(process.rate)):
-            change = screen.columns(kernels, screen.trajectory.at_multiples(process.rate, name, MULTIPLES) - rate)
+            change = screen.columns(
+                kernels,
+                screen.trajectory.supposing(process.rate, name, MULTIPLES[:, None] * scene.evaluate([name])) - rate,
+            )
             columns[name] = columns.get(name, 0.0) + change
     if not columns:
         return

@@ -15,6 +15,7 @@ from ..screen import Match, joined
 from ..study import Unknown
 from .scene import Process, Proposals, Scene, saying
 
+STAND_IN = "<substrate>"
 DELAYS = np.array([0.02, 0.07, 0.25])  # of the time course
 
 
@@ -120,7 +121,8 @@ def wrong_substrates(scene: Scene) -> Iterator[Proposals]:
             others = [name for name in (species if count else scene.drivers[: scene.count]) if name not in inside]
             if not others or not isinstance(count, float):
                 continue
-            courses = scene.swapped(process.rate, old, others)
+            levels = scene.levels[[scene.drivers.index(name) for name in others]]
+            courses = screen.trajectory.supposing(substitute(process.rate, {old: STAND_IN}), STAND_IN, levels)
             columns = (
                 screen.columns(screen.along(process.direction + scene.direction([(old, count)])), courses) - before
             )
