@@ -21,10 +21,10 @@ class Layout:
         self.unknowns = list(by_name.values())
         self.dynamics = Dynamics(study.system, hypothesis.fluxes, list(by_name)[len(study.constants) :])
         conditions = len(study.problem.conditions)
-        _, centre, sd, additive, group, separate, lower, upper = map(
+        _, centre, sd, additive, group, per_condition, lower, upper = map(
             np.array, zip(*self.unknowns or [_NONE], strict=True)
         )
-        copies = np.where(separate, conditions, 1)[: len(self.unknowns)]
+        copies = np.where(per_condition, conditions, 1)[: len(self.unknowns)]
         self.fitted = np.flatnonzero(sd[: len(copies)])
         self.owner = np.repeat(np.arange(len(copies)), copies)
         self.index = (np.cumsum(copies) - copies)[:, None] + np.arange(conditions) % copies[:, None]

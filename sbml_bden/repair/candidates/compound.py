@@ -1,7 +1,7 @@
 """Missing reactions whose laws have two parts: reversible ones, and regulated ones along the likeliest directions."""
 
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import combinations, permutations, product
 
 import numpy as np
@@ -18,7 +18,7 @@ MOST_DIRECTIONS = 3
 REVERSIBLE, REGULATED = 0.15, 0.04  # shares of the missing reactions
 
 
-@cache
+@lru_cache(maxsize=64)
 def _reversible(size: int, n: int) -> tuple[list[Law], np.ndarray, np.ndarray, np.ndarray]:
     """Laws, and each candidate's forward and backward one, stoichiometry over the suspects, and log prior."""
     one = range(size)

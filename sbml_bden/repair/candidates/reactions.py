@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 from itertools import combinations, permutations, product
 from typing import NamedTuple
 
@@ -41,7 +41,7 @@ def _table(size: int, forms: Sequence[tuple[float, float, bool, Sequence[tuple[L
     return Table(list(laws), law, directions, np.log([row[0] for row in rows]), np.array([row[1] for row in rows]))
 
 
-@cache
+@lru_cache(maxsize=64)
 def _consuming(a: int, size: int, n: int, drivers: int) -> Table:
     """With suspect `a` as a reactant. Drivers are numbered with the `size` suspects first; the model has n states."""
     others, helpers = [b for b in range(size) if b != a], [e for e in range(drivers) if e != a]
@@ -86,7 +86,7 @@ def _consuming(a: int, size: int, n: int, drivers: int) -> Table:
     )
 
 
-@cache
+@lru_cache(maxsize=64)
 def _producing(size: int, n: int, drivers: int) -> Table:
     def making(laws: Sequence[Law]) -> list[tuple[Law, Effect]]:
         return [(law, [(b, 1.0)]) for law in laws for b in range(size)]

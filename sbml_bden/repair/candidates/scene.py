@@ -67,11 +67,8 @@ class Scene:
     """Suspects are the states where a hidden input helps most; only they get new reactions and rewritten laws."""
 
     def __init__(self, screen: Screen) -> None:
-        self.screen, self.natural, self.model = (
-            screen,
-            natural_rates(screen.study, screen.trajectory),
-            screen.base.model,
-        )
+        self.screen, self.model = screen, screen.base.model
+        self.natural = natural_rates(screen.study, screen.trajectory)
         self.system, self.grid = screen.study.system, screen.grid
         self.states = self.system.equations.states
         self.located = locate(screen, self.natural)

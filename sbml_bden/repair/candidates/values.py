@@ -27,12 +27,14 @@ def _open(scene: Scene) -> list[int]:
     ]
 
 
-def _edit(kind: str, old: Unknown, centre: float, start: float) -> Edit:
+def _edit(scene: Scene, kind: str, old: Unknown, centre: float, start: float) -> Edit:
     unknown = old._replace(centre=centre, sd=WRONG_BY, group=-1, additive=False)
+    reading = [each for each in scene.all_processes if old.name in scene.model.depends_on(each.rate)]
+    touches = (old.name, *(state for each in reading for state in each.states if kind == "parameter"))
     label = f"wrong {'constant' if kind == 'parameter' else 'initial value of'} {old.name}"
     words = saying(f"{label}: {{}} rather than {old.centre:.3g}", old.name)
     return Edit(
-        kind, "parameter", (kind, old.name), lambda model: model, words, (old.name,), (), (unknown,), {old.name: start}
+        kind, "parameter", (kind, old.name), lambda model: model, words, touches, (), (unknown,), {old.name: start}
     )
 
 
@@ -55,7 +57,7 @@ def wrong_values(scene: Scene) -> Iterator[Proposals]:
         def build(number: int, change: float, kind: str = kind, found: list = found, sizes: np.ndarray = sizes) -> Edit:
             old, size = found[number], float(sizes[number])
             start = old.centre * float(np.clip(1 + change, 0.15, 10)) or change * size
-            return _edit(kind, old, old.centre or 0.3 * size, start)
+            return _edit(scene, kind, old, old.centre or 0.3 * size, start)
 
         # A state that starts at 0 is usually meant to.
         priors = np.log([1.0 if each.centre else 0.2 for each in found]) - np.log(len(found))
@@ -81,7 +83,7 @@ def wrong_constants(scene: Scene) -> Iterator[Proposals]:
 
     def build(number: int, amplitude: float) -> Edit:
         old = constants[names[number // len(MULTIPLES)]]
-        return _edit("parameter", old, old.centre, old.centre * MULTIPLES[number % len(MULTIPLES)])
+        return _edit(scene, "parameter", old, old.centre, old.centre * MULTIPLES[number % len(MULTIPLES)])
 
     priors = np.full(len(names) * len(MULTIPLES), -np.log(len(constants)))
     found = scene.about_one("parameter", screen.match(np.vstack(list(columns.values()))), priors, build, sd=0.3)
