@@ -119,6 +119,6 @@ def test_bad_options_get_a_message(data, options, message):
 
 def test_a_protected_species_shields_the_constants_of_its_reactions():
     given = "A = 10; B = 0; k = 0.1; A -> B; k * A"
-    data = simulate_measurements(given.replace("0.1", "0.6"), range(1, 7), noise=0.01)
+    data = sbml_bden.simulate_measurements(given.replace("0.1", "0.6"), range(1, 7), noise=0.01)
     assert diagnose(given, data).explanations[0].kinds == ("parameter",)
     assert not any("parameter" in each.kinds for each in diagnose(given, data, protect="B").explanations)
