@@ -13,12 +13,14 @@ from ...simulation.equations import RUNNING
 from ..hypothesis import Edit, Profile
 from ..layout import MOST_INPUTS
 from ..reconstruct import smooth_shapes
-from ..screen import Match
+from ..screen import joined
 from ..study import Unknown
 from .laws import sides
 from .scene import AMPLITUDE_SD, Proposals, Scene, saying
 
 CENTRES, WIDTHS = np.linspace(0.05, 0.95, 10), np.array([0.05, 0.1, 0.2])  # of the time course
+# Prior shares. A washout clears in proportion to what is there, and so cannot take a state below zero.
+WAYS = {"adds": 0.5, "takes": 0.15, "clears": 0.35}
 
 
 def _unit(scene: Scene, state: str) -> float:
@@ -93,20 +95,26 @@ def shaped_inputs(scene: Scene) -> Iterator[Proposals]:
     shapes = [("pulse", *each) for each in product(CENTRES, WIDTHS)] + [("step", each, 0.05) for each in CENTRES[:8]]
     clock = grid.time[: grid.size] / horizon
     courses = np.array([_course(shape, (clock - centre) / width) for shape, centre, width in shapes]) * grid.running
-    strength, overlap = scene.screen.match(
-        scene.screen.columns(scene.suspect_kernels, courses).reshape(-1, len(scene.screen.design))
+    relative = (scene.levels / scene.typical[:, None])[scene.suspects].T[:, :, None]
+    clearing = [
+        -kernel * relative[each.nodes] for kernel, each in zip(scene.suspect_kernels, grid.courses, strict=True)
+    ]
+    added, cleared = (
+        scene.screen.match(scene.screen.columns(kernels, courses).reshape(-1, len(scene.screen.design)))
+        for kernels in (scene.suspect_kernels, clearing)
     )
-    match = Match(np.tile(strength, 2), np.hstack([overlap, -overlap]))
-    layout = (2, len(shapes), len(scene.suspects))
+    match = joined([added, added._replace(overlap=-added.overlap), cleared])
+    layout = (len(WAYS), len(shapes), len(scene.suspects))
     centres = 2 * np.broadcast_to(scene.natural[scene.suspects], layout).ravel()
-    shares = np.array([0.85 if shape == "pulse" else 0.15 for shape, _, _ in shapes])
-    priors = np.log(np.broadcast_to(shares[:, None], layout).ravel() / (2 * scene.count))
+    shares = np.outer(list(WAYS.values()), [0.85 if shape == "pulse" else 0.15 for shape, _, _ in shapes])
+    priors = np.log(np.broadcast_to(shares[:, :, None], layout).ravel() / scene.count)
 
     def build(number: int, height: float) -> Edit:
-        falling, place, suspect = np.unravel_index(number, layout)
-        (shape, centre, width), state = shapes[place], scene.states[scene.suspects[suspect]]
+        which, place, suspect = np.unravel_index(number, layout)
+        way, (shape, centre, width), state = list(WAYS)[which], shapes[place], scene.states[scene.suspects[suspect]]
         size, when, spread = (scene.model.new_id(f"input_{part}") for part in ("height", "time", "width"))
-        unit = _unit(scene, state) * (-1 if falling else 1)
+        level, typical = (state, scene.typical[scene.suspects[suspect]]) if way == "clears" else (1.0, 1.0)
+        unit = _unit(scene, state) * typical * (1 if way == "adds" else -1)
         unknowns = (
             Unknown(size, centres[number] / unit, AMPLITUDE_SD),
             Unknown(when, 0.45 * horizon, 0.27 * horizon, additive=True),
@@ -118,9 +126,14 @@ def shaped_inputs(scene: Scene) -> Iterator[Proposals]:
         return Edit(
             "outside_input",
             "exogenous",
-            ("outside_input", state, shape, int(falling)),
-            lambda model: _with_input(model, {state: 1.0}, times(RUNNING, size, course)),
-            saying(f"outside input on {state}: a {shape} of height {{}} at time {{}}, {{}} wide", size, when, spread),
+            ("outside_input", state, shape, way),
+            lambda model: _with_input(model, {state: 1.0}, times(RUNNING, size, course, level)),
+            saying(
+                f"outside input on {state}: a {shape} of height {{}} at time {{}}, {{}} wide",
+                times(size, level),
+                when,
+                spread,
+            ),
             (state,),
             unknowns=unknowns,
             start={size: height / unit, when: centre * horizon, spread: width * horizon},
