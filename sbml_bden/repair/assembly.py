@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from ..errors import InputError
 from ..findings import Findings
 from . import bands, checks
 from .draws import Sampled, normal_draws, sample_inputs
@@ -45,12 +46,20 @@ def _mixture(
 
 
 def assemble(search: Search, seed: int | None, settings: Mapping[str, Any]) -> Findings:
-    study, found = search.study, accounts(search.ranked)
-    pools, species = pooled(found), affected(found, search.located, search.library.protected)
-    best, names = pools[0][0].fit, list(species)
-    scales = np.where(study.noise.groups < 0, 1.0, best.noise.scales)
-    top, *others = explain(pools, scales)
-    corrected = exported(study, top, search.nominal, names)
+    study, ranked = search.study, search.ranked
+    while True:
+        found = accounts(ranked)
+        pools, species = pooled(found), affected(found, search.located, search.library.protected)
+        best, names = pools[0][0].fit, list(species)
+        scales = np.where(study.noise.groups < 0, 1.0, best.noise.scales)
+        top, *others = explain(pools, scales)
+        try:
+            corrected = exported(study, top, search.nominal, names)
+            break
+        except InputError:  # its file cannot be simulated on its own (no steady state, say), so it is no repair
+            if not best.hypothesis.edits:
+                raise
+            ranked.remove(best)
     fit = fit_table(study, scales, search.nominal.prediction, corrected.prediction)
     chi2 = {side: float((fit[f"{side}_residual"].to_numpy() ** 2).sum()) for side in ("nominal", "corrected")}
     mixture, sampled = _mixture(found, search, np.random.default_rng(seed))

@@ -122,3 +122,17 @@ def test_a_protected_species_shields_the_constants_of_its_reactions():
     data = sbml_bden.simulate_measurements(given.replace("0.1", "0.6"), range(1, 7), noise=0.01)
     assert diagnose(given, data).explanations[0].kinds == ("parameter",)
     assert not any("parameter" in each.kinds for each in diagnose(given, data, protect="B").explanations)
+
+
+def test_an_explanation_whose_file_cannot_be_simulated_gives_way_to_the_next(data, monkeypatch):
+    from sbml_bden.repair import assembly
+
+    first, real = diagnose(CHAIN, data).explanations[0].description, assembly.exported
+
+    def exported(study, explanation, *rest):
+        if explanation.description == first:
+            raise InputError("it reaches no steady state")
+        return real(study, explanation, *rest)
+
+    monkeypatch.setattr(assembly, "exported", exported)
+    assert first not in [each.description for each in diagnose(CHAIN, data).explanations]
