@@ -40,8 +40,10 @@ def run(options: argparse.Namespace) -> int:
 
 def hand_over(result: "Result", folder: Path) -> None:
     """Print the findings, save them, and say where."""
-    print(result, flush=True)
-    result.save(folder)
+    try:
+        print(result, flush=True)
+    finally:  # a closed pipe must not cost the files
+        result.save(folder)
     if result.proposal:
         print(f"\nTo decide: {result.proposal}\nTables to fill in: {folder / 'next_experiment'}")
     print(f"\nReport: {folder / 'report.html'}\nModel:  {folder / 'corrected.xml'}")
