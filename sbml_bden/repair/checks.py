@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from ..inference.laplace import inverse_root
-from ..simulation.runner import SimulationError
 from .posterior import VISIBLE
 from .reconstruct import natural_rates, smooth_shapes
 from .refit import Fit
@@ -32,10 +31,7 @@ def left_out(fit: Fit, nominal: np.ndarray, scales: np.ndarray) -> pd.DataFrame:
         root, parameters = inverse_root(design.T @ design), np.zeros(len(spread))
         target = weights * (fit.misfit + fit.design @ fit.parameters)
         parameters[spread > 0] = (root @ (target @ design)) @ root * spread[spread > 0]
-        try:
-            misfit = fit.study.misfit(layout.dynamics.simulate(layout.values(parameters)).prediction)
-        except SimulationError:
-            misfit = np.full(len(scales), np.inf)
+        misfit = layout.misfit(parameters)
         chi2 = (float(((each / scales)[course.rows] ** 2).sum()) for each in (nominal, misfit))
         rows.append((condition.name, len(course.rows), *chi2))
     return pd.DataFrame(rows, columns=["condition", "points", "nominal", "corrected"])

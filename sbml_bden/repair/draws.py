@@ -6,7 +6,6 @@ import numpy as np
 
 from ..inference.noise import DEGREES, OUTLIER_SCALE
 from ..inference.sampler import LinearModel, Samples, sample
-from ..simulation.runner import SimulationError
 from .refit import Fit
 
 DRAWS, PROBES = 400, 16
@@ -53,7 +52,7 @@ def sample_inputs(fit: Fit, matters: bool, random: np.random.Generator) -> Sampl
 
     def weights(draws: np.ndarray) -> np.ndarray:
         """Real over linearised likelihood, truncated as by Ionides (2008)."""
-        real = np.array([_misfit(fit, each) for each in draws]) / scales
+        real = np.array([layout.misfit(each) for each in draws]) / scales
         ratio = np.log1p((data - draws @ design.T) ** 2 / degrees) - np.log1p(real**2 / degrees)
         ratio = np.nan_to_num(ratio @ (degrees + 1) / 2, nan=-1e300).clip(-1e300)
         ratio = np.exp(ratio - ratio.max())
@@ -64,10 +63,3 @@ def sample_inputs(fit: Fit, matters: bool, random: np.random.Generator) -> Sampl
     if 0.25 < efficiency < 0.8:  # above, weights would change nothing; below, they would leave too few draws
         draws = draws[random.choice(len(draws), DRAWS, p=weights(draws))]
     return Sampled(draws, samples, {name: samples.coefficients @ each for name, each in levels.items()}, efficiency)
-
-
-def _misfit(fit: Fit, parameters: np.ndarray) -> np.ndarray:
-    try:
-        return fit.study.misfit(fit.layout.dynamics.simulate(fit.layout.values(parameters)).prediction)
-    except SimulationError:
-        return np.full(len(fit.misfit), np.inf)

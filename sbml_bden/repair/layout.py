@@ -6,6 +6,7 @@ import numpy as np
 
 from ..inference.laplace import ROUGHNESS, Prior
 from ..simulation.dynamics import Dynamics, Linearisation
+from ..simulation.runner import SimulationError
 from .hypothesis import Hypothesis
 from .study import Study, Unknown
 
@@ -54,6 +55,13 @@ class Layout:
     def values(self, parameters: np.ndarray) -> np.ndarray:
         """(constant, condition)"""
         return self.flat_values(parameters)[self.index]
+
+    def misfit(self, parameters: np.ndarray) -> np.ndarray:
+        """The residuals of a real simulation, in sds; infinite if it fails."""
+        try:
+            return self.study.misfit(self.dynamics.simulate(self.values(parameters)).prediction)
+        except SimulationError:
+            return np.full(len(self.study.sd), np.inf)
 
     def by_parameters(self, by_values: np.ndarray, values: np.ndarray, condition: np.ndarray) -> np.ndarray:
         """Derivatives (row, constant), each row of one `condition`, as (row, parameter)."""
