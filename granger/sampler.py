@@ -12,13 +12,14 @@ The response is the last column, so its `spread` is the residual sum of squares.
 """
 
 import numpy as np
-from numba import njit
+
+from granger.compiled import compiled
 
 BURN_IN = 3
 NEGLIGIBLE = -30.0  # log weight, relative to the best choice
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _remove(slot: int, slots: np.ndarray, solved: np.ndarray, spread: np.ndarray, overlap: np.ndarray) -> None:
     size = len(spread)
     row, pivot = solved[slot], solved[slot, size + slot]
@@ -33,7 +34,7 @@ def _remove(slot: int, slots: np.ndarray, solved: np.ndarray, spread: np.ndarray
                 solved[other, column] -= factor * row[column]
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _add(
     new: int,
     products: np.ndarray,
@@ -67,7 +68,7 @@ def _add(
     slots[slot] = new
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def sample_models(
     data: np.ndarray,
     ridge: np.ndarray,

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-import numba
 import numpy as np
+
+from granger.compiled import compiled
 
 DEGREES = 20.0
 OUTLIER_SHARE, OUTLIER_SCALE = 0.005, 10.0  # outliers are Cauchy, this many sds wide
@@ -26,7 +27,7 @@ class NoiseFit(NamedTuple):
     outliers: np.ndarray
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _weigh(squares: np.ndarray, suspect: float, scales: np.ndarray, weights: np.ndarray, outliers: np.ndarray) -> float:
     total = 0.0
     for i in range(len(squares)):
@@ -43,7 +44,7 @@ def _weigh(squares: np.ndarray, suspect: float, scales: np.ndarray, weights: np.
     return total
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _widen(
     squares: np.ndarray,
     suspect: float,

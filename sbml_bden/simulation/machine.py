@@ -2,8 +2,9 @@
 
 import math
 
-import numba
 import numpy as np
+
+from granger.compiled import compiled
 
 OPERATIONS = [
     "number",
@@ -38,7 +39,7 @@ NUMBER, INPUT, PLUS, MINUS, TIMES, DIVIDE, POWER, SELECT, LT, LEQ, EQ, MIN, MAX 
 EXP, LN, ABS, FLOOR, CEILING, FACTORIAL, SIN, COS, TAN, TANH, ARCSIN, ARCCOS, ARCTAN = range(13, 26)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def extract(code: np.ndarray, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows of `code` (operation, three operands) that `outputs` need, renumbered, and the outputs' new rows."""
     needed = np.zeros(len(code), np.bool_)
@@ -66,7 +67,7 @@ def extract(code: np.ndarray, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarr
     return program[:count], rows
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@compiled(nogil=True, error_model="numpy")
 def _rare(operation: int, a: float, b: float) -> float:
     if operation == POWER:
         if b == 2.0:
@@ -108,7 +109,7 @@ def _rare(operation: int, a: float, b: float) -> float:
     return np.arccos(a) if operation == ARCCOS else np.arctan(a)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@compiled(nogil=True, error_model="numpy")
 def run(program: np.ndarray, rows: np.ndarray, numbers: np.ndarray, inputs: np.ndarray) -> np.ndarray:
     """(output, point) values from (input, point) values."""
     points = inputs.shape[1]

@@ -8,8 +8,9 @@ Derivatives come as sparse entries (jump, row, column) with one value a node. `j
 equation. Columns count the states first, then the constants.
 """
 
-import numba
 import numpy as np
+
+from granger.compiled import compiled
 
 # The inverse of the Radau matrix: it takes the stages, less the step's start, to the step's length times the slopes.
 SLOPES = np.array([[1.5, 0.5], [-4.5, 2.5]])
@@ -26,7 +27,7 @@ def elimination_order(pattern: np.ndarray) -> np.ndarray:
     return order
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
+@compiled(nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
 def _solve_step(
     matrix: np.ndarray,
     right: np.ndarray,
@@ -76,7 +77,7 @@ def _solve_step(
             unknown[k] *= inverse
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@compiled(nogil=True, error_model="numpy")
 def forward(
     lengths: np.ndarray, jumps: np.ndarray, entries: np.ndarray, values: np.ndarray, order: np.ndarray, push: np.ndarray
 ) -> None:
@@ -115,7 +116,7 @@ def forward(
                     push[node + stage, state, k] = right[2 * order[state] + stage, k]
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@compiled(nogil=True, error_model="numpy")
 def backward(
     lengths: np.ndarray, jumps: np.ndarray, entries: np.ndarray, values: np.ndarray, order: np.ndarray, seen: np.ndarray
 ) -> None:
@@ -146,7 +147,7 @@ def backward(
                 seen[node - 1, state, k] += pull * (first[k] - second[k])
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def read_off(response: np.ndarray, reads: np.ndarray, slopes: np.ndarray, result: np.ndarray) -> None:
     """Add the measurements' response to `result` (measurement, constant); `reads` is (measurement, node, column)."""
     _, count, width = response.shape
