@@ -7,6 +7,7 @@ import numpy as np
 from ..data.problem import Problem
 from ..errors import InputError
 from ..model.formula import Call, Formula, is_call, times
+from ..model.triggers import with_firing_triggers
 from .fluxes import Flux
 from .tape import ONE, ZERO, Tape
 
@@ -40,7 +41,7 @@ class Equations:
     """
 
     def __init__(self, problem: Problem, free: Sequence[str]) -> None:
-        model = self.model = problem.model
+        model = self.model = with_firing_triggers(problem.model)
         self.values = plain_values(problem)
         self.rules = dict(model.rules)  # variants may add formulas that they share
         self.free = tuple(free)

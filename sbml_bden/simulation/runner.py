@@ -26,17 +26,6 @@ class SimulationError(RuntimeError):
     """The integrator gave up, or the states are not finite."""
 
 
-def _triggers(trigger: Formula) -> list[Formula]:
-    """An integrator steps over `time == T`, so each such instant becomes a trigger that stays true from then on."""
-    if isinstance(trigger, Call) and trigger.op == "eq" and TIME in trigger.args:
-        return [Call("geq" if trigger.args[0] == TIME else "leq", trigger.args)]
-    if isinstance(trigger, Call) and trigger.op == "or":
-        parts = [_triggers(each) for each in trigger.args]
-        if all(part != [each] for part, each in zip(parts, trigger.args, strict=True)):
-            return [each for part in parts for each in part]
-    return [trigger]
-
-
 class _Document:
     """SBML for roadrunner alone: states are amounts, and whatever stays constant in a run is a parameter."""
 
@@ -127,7 +116,7 @@ class _Document:
             extras = (("priority", event.priority), ("delay", event.delay))
             rest = "".join(f"<{tag}>{self.math(formula)}</{tag}>" for tag, formula in extras if formula is not None)
             rest += f"<listOfEventAssignments>{''.join(assignments)}</listOfEventAssignments>"
-            triggers = [self._part(each) for each in _triggers(event.trigger)]
+            triggers = [self._part(event.trigger)]
             if not event.initially_true:
                 # Roadrunner would fire it on reset, before the run's values are set, so it fires just after time 0.
                 holds = f"<apply><neq/>{self._constant(event.trigger)}<cn>0</cn></apply>"
