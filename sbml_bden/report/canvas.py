@@ -2,10 +2,12 @@
 
 import io
 import math
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-import matplotlib
+import matplotlib.style
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -19,24 +21,33 @@ NOMINAL, CORRECTED, BAND, ADDED, SUSPECTED = "#d55e00", "#0072b2", "#56b4e9", "#
 INK, GREY = "#1f2933", "#7b8794"
 
 # Names come from users' files, so a dollar sign is not the start of a formula.
-style = matplotlib.rc_context(
-    {
-        "axes.edgecolor": GREY,
-        "axes.spines.right": False,
-        "axes.spines.top": False,
-        "axes.titlelocation": "left",
-        "axes.titlesize": 9,
-        "axes.titley": 1.0,
-        "font.family": "sans-serif",
-        "font.sans-serif": ["DejaVu Sans", "Verdana"],
-        "font.size": 8,
-        "legend.frameon": False,
-        "svg.fonttype": "none",
-        "svg.hashsalt": "sbml-bden",
-        "text.parse_math": False,
-        "text.usetex": False,
-    }
-)
+SETTINGS = {
+    "axes.edgecolor": GREY,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 9,
+    "axes.titley": 1.0,
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],
+    "font.size": 8,
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "sbml-bden",
+    "text.parse_math": False,
+    "text.usetex": False,
+}
+_DRAWING = threading.RLock()
+
+
+@contextmanager
+def _own_settings() -> Iterator[None]:
+    """Matplotlib has one set of settings for all threads, and the user's must not change a report."""
+    with _DRAWING, matplotlib.style.context(["default", SETTINGS]):
+        yield
+
+
+style = _own_settings()  # a decorator for whatever draws
 
 
 class Plot(Figure):

@@ -4,15 +4,17 @@ import hashlib
 import itertools
 import json
 import os
-import tempfile
+import threading
 import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from ..errors import InputError
+from .staging import staging_in
 
 LEDGER = ".sbml-bden.json"  # name: the checksums that mark a file as ours (two while it is being replaced)
+_SAVING = threading.RLock()  # or two threads that save in one folder would mix their results
 
 
 def write_folder(folder: Path, files: Mapping[str, bytes], inputs: Iterable[Path], ledger_name: str = LEDGER) -> None:
@@ -21,6 +23,11 @@ def write_folder(folder: Path, files: Mapping[str, bytes], inputs: Iterable[Path
     All are first written aside, and then renamed into place. A file in the way that we did not write, or that was
     changed since, is kept under another name. One of `inputs` in the way is an error.
     """
+    with _SAVING:
+        _replace_files(folder, files, inputs, ledger_name)
+
+
+def _replace_files(folder: Path, files: Mapping[str, bytes], inputs: Iterable[Path], ledger_name: str) -> None:
     protected = refuse_inputs(folder, files, inputs)
     for name in files:
         if not (folder / name).parent.resolve().is_relative_to(folder.resolve()) or (folder / name).is_dir():
@@ -30,11 +37,11 @@ def write_folder(folder: Path, files: Mapping[str, bytes], inputs: Iterable[Path
     ours = {name: [digest] for name, digest in present.items() if digest in ledger.get(name, ())}
     new = {name: [checksum(content)] for name, content in files.items()}
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".saving-") as staging:
-        staged = {name: _stage(Path(staging, str(i)), content) for i, (name, content) in enumerate(files.items())}
-        both = {name: ours.get(name, []) + new.get(name, []) for name in ours | new}
-        before = _stage(Path(staging, "before"), json.dumps({"complete": False, "files": both}).encode())
-        after = _stage(Path(staging, "after"), json.dumps({"complete": True, "files": new}, indent=1).encode())
+    with staging_in(folder) as staging:
+        staged = {name: _stage(staging / str(i), content) for i, (name, content) in enumerate(files.items())}
+        both = {name: ours.get(name, []) + new.get(name, []) for name in ledger | new}
+        before = _stage(staging / "before", json.dumps({"complete": False, "files": both}).encode())
+        after = _stage(staging / "after", json.dumps({"complete": True, "files": new}, indent=1).encode())
         os.replace(before, folder / ledger_name)
         for name, source in staged.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -44,8 +51,9 @@ def write_folder(folder: Path, files: Mapping[str, bytes], inputs: Iterable[Path
         for name in ours.keys() - new.keys():
             if _identity(folder / name) not in protected:
                 (folder / name).unlink()
-                if (parent := (folder / name).parent) != folder and not any(parent.iterdir()):
-                    parent.rmdir()
+        for parent in {(folder / name).parent for name in ledger} - {folder}:
+            with suppress(OSError):  # it is not empty
+                parent.rmdir()
         os.replace(after, folder / ledger_name)
 
 

@@ -2,12 +2,16 @@ import io
 import json
 import os
 import shutil
+import subprocess
+import sys
 import warnings
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields, replace
 from pathlib import Path
 from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -159,3 +163,63 @@ def test_a_petab_problem_is_saved_as_petab_again(shared, tmp_path):
     again = sbml_bden.load_problem(saved)
     assert again.model.reactions.keys() == result.explanations[0].model.reactions.keys()
     np.testing.assert_array_equal(again.measurements.value, result.problem.measurements.value)
+
+
+# Saves, and stops at the given renaming until its input is closed.
+PAUSED_SAVE = """
+import itertools, os, pathlib, sys
+from sbml_bden.report.folder import write_folder
+
+def replace(*paths, real=os.replace, calls=itertools.count()):
+    if next(calls) == int(sys.argv[2]):
+        print("paused", flush=True)
+        sys.stdin.read()
+    real(*paths)
+
+os.replace = replace
+write_folder(pathlib.Path(sys.argv[1]), {"a": b"1", "plots/b": b"2"}, [], *sys.argv[3:])
+"""
+
+
+def paused_save(*arguments):
+    command = [sys.executable, "-c", PAUSED_SAVE, *map(str, arguments)]
+    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    assert process.stdout.readline() == "paused\n"
+    return process
+
+
+@pytest.mark.parametrize("step", range(4))
+def test_a_killed_save_leaves_nothing_after_the_next(tmp_path, step):
+    (tmp_path / ".saving-mine").mkdir()
+    (tmp_path / ".saving-mine/notes").write_text("the user's own")
+    with paused_save(tmp_path, step) as process:
+        process.kill()
+    folder.write_folder(tmp_path, {"a": b"3"}, [])
+    assert {path.name for path in tmp_path.rglob("*")} == {"a", folder.LEDGER, ".saving-mine", "notes"}
+
+
+def test_a_save_that_still_runs_is_left_alone(tmp_path):
+    with paused_save(tmp_path, 1, ".other.json") as process:
+        folder.write_folder(tmp_path, {"c": b"3"}, [])
+    assert process.returncode == 0
+    assert contents(tmp_path).keys() == {"a", "plots/b", "c", folder.LEDGER, ".other.json"}
+
+
+def test_threads_that_save_in_one_folder_leave_one_whole_result(tmp_path):
+    def save(number):
+        folder.write_folder(tmp_path, dict.fromkeys("abcdef", bytes([number])), [])
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(save, range(8)))
+    left = contents(tmp_path)
+    assert left.keys() == {*"abcdef", folder.LEDGER} and len({left[name] for name in "abcdef"}) == 1
+
+
+def test_neither_threads_nor_the_users_plot_settings_change_a_report(chain, saved):
+    users = {"savefig.bbox": "tight", "axes.grid": True, "lines.linewidth": 9, "font.size": 30}
+    with matplotlib.rc_context(users), ThreadPoolExecutor(3) as pool:
+        before = dict(matplotlib.rcParams.find_all("^(?!backend)"))
+        reports = list(pool.map(lambda _: chain.files(), range(3)))
+        assert dict(matplotlib.rcParams.find_all("^(?!backend)")) == before
+    for files in reports:
+        assert [name for name, content in files.items() if content != (saved / name).read_bytes()] == []
