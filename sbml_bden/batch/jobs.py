@@ -26,15 +26,23 @@ _RESERVED = re.compile(r"summary\.csv|index\.html|(con|prn|aux|nul|com\d|lpt\d)(
 
 @dataclass(frozen=True)
 class Parcel:
-    """The keywords of `diagnose`; each path among them is one of `files`."""
+    """The keywords of `diagnose`, and the files that it reads.
 
-    arguments: Mapping[str, Any]
+    Files go by names with forward slashes, as one platform cannot unpickle another's path objects.
+    """
+
+    options: Mapping[str, Any]
+    paths: Mapping[str, str]  # the keywords that name one of `files`
     files: Mapping[str, bytes]
+
+    def arguments(self) -> dict[str, Any]:
+        """All keywords, for the machine that runs the job, in the folder that holds its files."""
+        return {**self.options, **{keyword: Path(name) for keyword, name in self.paths.items()}}
 
     def identity(self) -> bytes:
         """All that decides the job's result: the content of job.json."""
         sums = {name: checksum(content) for name, content in self.files.items()}
-        record = {"version": version("sbml-bden"), "arguments": self.arguments, "files": sums}
+        record = {"version": version("sbml-bden"), "arguments": {**self.options, **self.paths}, "files": sums}
         return json.dumps(record, indent=1, sort_keys=True, default=str).encode()
 
 
@@ -75,7 +83,8 @@ def pack(arguments: Mapping[str, Any]) -> Parcel:
     found = input_files(paths.values())
     root = os.path.commonpath([path.parent for path in found] or [Path()])
     return Parcel(
-        {**arguments, **{name: path.relative_to(root) for name, path in paths.items()}},
+        {name: each for name, each in arguments.items() if name not in paths},
+        {name: path.relative_to(root).as_posix() for name, path in paths.items()},
         {path.relative_to(root).as_posix(): path.read_bytes() for path in found},
     )
 

@@ -16,6 +16,7 @@ from ..errors import InputError
 from ..input_files import input_files
 from ..report.folder import is_whole, refuse_inputs, write_folder
 from ..report.pages import render
+from ..report.staging import remove_abandoned
 from .jobs import Parcel, pack, read_jobs
 from .pools import on_cluster, on_cores
 from .worker import Failure
@@ -48,6 +49,7 @@ def run_batch(
     for name, arguments in table.items():
         try:
             parcel = pack(arguments)
+            remove_abandoned(folder / name)  # a finished job is not saved again
             if force or not _finished(folder / name, parcel):
                 parcels[name] = parcel
         except (InputError, OSError) as error:

@@ -52,7 +52,7 @@ class Worker:
                 process = self._ready()
                 assert process.stdin and process.stdout
                 timer.start()
-                pickle.dump((folder, parcel.arguments, timeout), process.stdin)
+                pickle.dump((folder, parcel.arguments(), timeout), process.stdin)
                 process.stdin.flush()
                 return pickle.load(process.stdout)
             except (EOFError, BrokenPipeError, pickle.UnpicklingError):

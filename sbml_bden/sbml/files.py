@@ -16,9 +16,9 @@ from tidytable import decode
 
 from .. import biomodels
 from ..errors import InputError
+from ..input_files import MAX_BYTES
 from .download import BIOMODELS_ID, download
 
-MAX_BYTES = 100_000_000
 _ENDINGS = (".xml", ".sbml", ".ant")
 
 

@@ -1,3 +1,5 @@
+import gzip
+import pickle
 import shutil
 import threading
 import time
@@ -8,7 +10,7 @@ import pandas as pd
 import psutil
 import pytest
 
-from sbml_bden import InputError
+from sbml_bden import InputError, read_model
 from sbml_bden.batch import jobs, run_batch, worker
 from sbml_bden.cli import main
 
@@ -103,7 +105,7 @@ def test_a_parcel_holds_every_file_that_a_job_reads(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
     parcel = jobs.pack({"model": tmp_path / "petab/problem.yaml"})
-    assert parcel.arguments == {"model": Path("petab/problem.yaml")}
+    assert parcel.arguments() == {"model": Path("petab/problem.yaml")}
     assert parcel.files == {name: text.encode() for name, text in texts.items()}
 
 
@@ -137,3 +139,48 @@ def test_the_table_of_jobs_is_not_overwritten_by_the_summary(tmp_path):
     (tmp_path / "summary.csv").write_text(TABLE)
     with pytest.raises(InputError, match="would overwrite the input"):
         run_batch(tmp_path / "summary.csv", tmp_path)
+
+
+@pytest.mark.parametrize(
+    "name, encode",
+    [
+        ("top.ant", str.encode),
+        ("top.txt", lambda text: text.encode("utf-16")),
+        ("top.ant.gz", lambda text: gzip.compress(text.encode())),
+    ],
+)
+def test_a_parcel_holds_what_an_antimony_model_imports(tmp_path, name, encode):
+    def module(name, part):
+        return f"model {name}()\n x: {part}()\nend\n"
+
+    files = {
+        f"models/{name}": encode('import "lib/organ.txt"\n' + module("top", "organ")),
+        "models/lib/organ.txt": ('import "cell"\n' + module("organ", "cell")).encode(),  # beside itself
+        "models/lib/cell": ('import "../step.xml"\n' + module("cell", "step")).encode(),  # from models/
+        "step.xml": read_model("model step()\n S -> ; S; S in c; c = 1\nend").sbml.encode(),
+    }
+    for path, content in {**files, "models/unused.ant": b""}.items():
+        (tmp_path / path).parent.mkdir(exist_ok=True)
+        (tmp_path / path).write_bytes(content)
+    assert read_model(tmp_path / "models" / name).states == ("x_x_x_S",)
+    assert jobs.pack({"model": tmp_path / "models" / name}).files == files
+
+
+def test_files_that_import_each_other_are_packed_once(tmp_path):
+    (tmp_path / "a.ant").write_text('import "b.ant"')
+    (tmp_path / "b.ant").write_text('import "a.ant"\nimport "absent.ant"')
+    assert list(jobs.pack({"model": tmp_path / "a.ant"}).files) == ["a.ant", "b.ant"]
+
+
+def test_a_parcel_holds_no_path_object(files):
+    parcel = jobs.pack({"model": files / "model.ant", "data": files / "fits.csv", "seed": 2})
+    assert b"pathlib" not in pickle.dumps(parcel)
+    assert parcel.arguments() == {"model": Path("model.ant"), "data": Path("fits.csv"), "seed": 2}
+
+
+def test_what_a_killed_save_left_in_a_finished_job_is_removed(copy):
+    left = copy / "out/fits/.saving-k2x81"
+    left.mkdir()
+    (left / "0").write_text("half a file")
+    assert run_batch(copy / "jobs.csv", copy / "out")["skipped"].all()
+    assert not left.exists()
