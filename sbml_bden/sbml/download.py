@@ -39,3 +39,8 @@ def download(model_id: str) -> Path:
     except requests.RequestException as error:
         reason = f"status {error.response.status_code}" if error.response is not None else "no answer; are you offline?"
         raise InputError(f"Cannot get {model_id} from {base} ({reason}). {advice}") from None
+    except OSError as error:
+        raise InputError(
+            f"Cannot keep {model_id} in {file.parent} ({error.strerror or 'not writable'}). "
+            "Set SBML_BDEN_CACHE to a folder that you can write in."
+        ) from None

@@ -228,3 +228,9 @@ def test_a_submodel_at_a_web_address_is_not_fetched(service):
     with pytest.raises(InputError, match="not fetched"):
         read_model(WHOLE.format(f"{service.address}/part.xml"))
     assert service.requests == []
+
+
+def test_a_cache_that_cannot_be_written_names_the_setting(service):
+    service.cache.write_text("a file in the way")
+    with pytest.raises(InputError, match="Set SBML_BDEN_CACHE"):
+        read_model(ID)
