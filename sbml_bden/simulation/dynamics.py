@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from ..errors import InputError
 from ..model.formula import Formula
 from . import response
 from .equations import FIRST_STATE, PHASE_ROW, TIME_ROW
@@ -26,7 +27,9 @@ class Dynamics:
         self.system, self.fluxes = system, tuple(fluxes)
         equations = system.equations
         self.names = (*equations.free, *own)
+        equations.declare(own)
         self.rows = np.array([equations.row(name) for name in self.names], int)
+        self._known = {*range(FIRST_STATE + len(equations.states)), *self.rows.tolist()}
 
     def on(self, runner: Runner) -> Self:
         """Simulate with a runner that has all of these fluxes."""
@@ -35,9 +38,15 @@ class Dynamics:
         self._switches = np.bincount([runner.fluxes[flux] for flux in self.fluxes], minlength=len(runner.fluxes)) * 1.0
         return self
 
+    def check(self, program: Program, *supposed: int) -> None:
+        """Refuse a program that needs another variant's constant, for which this one has no value."""
+        if lacking := program.reads.difference(self._known, supposed):
+            names = ", ".join(name for name, row in self.system.equations.rows.items() if row in lacking)
+            raise InputError(f"A formula uses {names}, which this variant of the model gives no value.")
+
     def inputs(self, values: np.ndarray, time: np.ndarray, phase: np.ndarray, states: np.ndarray) -> np.ndarray:
-        """The tape's inputs. The constants of other variants are 1, which keeps their idle fluxes finite."""
-        inputs = np.ones((self.system.equations.width, len(time)))
+        """The tape's inputs. The constants of other variants have no value."""
+        inputs = np.full((self.system.equations.width, len(time)), np.nan)
         inputs[TIME_ROW], inputs[PHASE_ROW], inputs[self.rows] = time, phase, values
         inputs[FIRST_STATE : FIRST_STATE + len(states)] = states
         return inputs
@@ -111,18 +120,18 @@ class Trajectory:
         return self.run(equations.tape.program([equations.node(formula) for formula in formulas]))
 
     def run(self, program: Program) -> np.ndarray:
-        system = self.dynamics.system
-        inputs = np.ones((system.equations.width, system.grid.size))
-        inputs[: len(self.inputs)] = self.inputs[:, : system.grid.size]
-        values = program(inputs)
+        self.dynamics.check(program)
+        values = program(np.ascontiguousarray(self.inputs[:, : self.dynamics.system.grid.size]))
         values[~np.isfinite(values)] = 0.0
         return values
 
     def supposing(self, formula: Formula, constant: str, values: np.ndarray) -> np.ndarray:
         """(case, node): a formula's course, were a constant to take each of these `values` (case, node)."""
         equations, size = self.dynamics.system.equations, values.shape[1]
+        equations.declare([constant])
         program = equations.tape.program([equations.node(formula)])
-        inputs = np.ones((equations.width, *values.shape))
+        self.dynamics.check(program, equations.row(constant))
+        inputs = np.full((equations.width, *values.shape), np.nan)
         inputs[: len(self.inputs)], inputs[equations.rows[constant]] = self.inputs[:, None, :size], values
         return np.nan_to_num(program(inputs.reshape(len(inputs), -1)).reshape(values.shape), posinf=0.0, neginf=0.0)
 

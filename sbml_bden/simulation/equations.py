@@ -7,7 +7,7 @@ import numpy as np
 from ..data.problem import Problem
 from ..errors import InputError
 from ..model.formula import Call, Formula, is_call, times
-from ..model.triggers import with_firing_triggers
+from . import events
 from .fluxes import Flux
 from .tape import ONE, ZERO, Tape
 
@@ -41,7 +41,7 @@ class Equations:
     """
 
     def __init__(self, problem: Problem, free: Sequence[str]) -> None:
-        model = self.model = with_firing_triggers(problem.model)
+        model = self.model = events.prepared(problem.model)
         self.values = plain_values(problem)
         self.rules = dict(model.rules)  # variants may add formulas that they share
         self.free = tuple(free)
@@ -64,22 +64,36 @@ class Equations:
         self._phase = self.tape.input(PHASE_ROW, differentiate=False)
         self.rows: dict[str, int] = {}
         self.width = FIRST_STATE + len(self.states)
-        for name in self.free:
-            self.row(name)
+        self.rows |= {name: self.width + place for place, name in enumerate(self.free)}
+        self.width += len(self.free)
         running = self.tape.apply("lt", self._phase, self.tape.number(len(problem.conditions)))
         self._now: dict[str, int] = {RUNNING: running}
         self._at_start: dict[str, int] = {RUNNING: running, SPARE: ZERO}
         self._compiled: dict[Formula, int] = {}
         self._partials: dict[Flux, np.ndarray] = {}
-        self.jumps = [self._start(), *(self._event(event.assignments) for event in model.events.values())]
+        self.jumps = [self._start(), *(self._event(name) for name in model.events)]
         self.observables = [self.node(observable.formula) for observable in problem.observables]
 
+    def declare(self, constants: Iterable[str]) -> None:
+        """Give each of a variant's own constants an input. Only then may a formula mention it."""
+        with self.tape.lock:
+            for name in constants:
+                if name not in self.rows:
+                    if name in self.values or name in self.index or self.model.defines(name):
+                        raise InputError(f"{name} is the model's, so it can take other values only if it is free.")
+                    self.rows[name] = self.width
+                    self.width += 1
+
     def row(self, constant: str) -> int:
-        """The input that carries a constant. An id that the model lacks is an edit's own constant."""
+        """The input that carries a free or declared constant."""
         if constant not in self.rows:
-            self.rows[constant] = self.width
-            self.width += 1
+            raise InputError(f"A formula uses {constant}, which is neither the model's nor a declared constant.")
         return self.rows[constant]
+
+    def is_fixed(self, name: str) -> bool:
+        """Whether an id has the model's own number at all times, in every phase and variant."""
+        varies = name in self.rows or name in self.index or self.is_diluted(name)
+        return name in self.values and not varies and not any(name in settings for settings in self.phases)
 
     def volume(self, state: str) -> Formula:
         return self.model.volume(state)
@@ -120,13 +134,13 @@ class Equations:
             if self._at_start[name] < 0:
                 raise InputError(f"The initial value of {name} depends on itself. Give it a number.")
             return self._at_start[name]
-        self._at_start[name] = -1
         definition = self.definition(name)
         if name in self.values and name not in self.rows:
             node = self.tape.number(self.values[name])
         elif name in self.rows or (definition is None and name not in self.model.initial):
             node = self.tape.input(self.row(name))
         else:
+            self._at_start[name] = -1
             node = self.at_start(self.model.initial[name] if definition is None else definition)
         self._at_start[name] = node  # a setting may be given in terms of the model's own value
         for phase, settings in enumerate(self.phases):
@@ -149,19 +163,16 @@ class Equations:
             nodes.append(node)
         return nodes
 
-    def event_amounts(self, assignments: Mapping[str, Formula]) -> dict[str, Formula]:
-        """An event's assignments in terms of the states."""
-        amounts = {}
-        for name, formula in assignments.items():
-            volume = self.volume(name)
-            amounts[name] = times(formula, assignments.get(volume, volume) if isinstance(volume, str) else volume)
-        return amounts
-
-    def _event(self, assignments: Mapping[str, Formula]) -> list[int]:
-        amounts = self.event_amounts(assignments)
+    def _event(self, name: str) -> list[int]:
+        """Each state after an event."""
+        event = self.model.events[name]
+        assignments = event.assignments
+        if event.delay and event.values_from_trigger:
+            assignments = {target: events.noted(name, target) for target in assignments}
+        amounts = events.assigned_states(self.model, assignments)
         return [
-            self.node(amounts[name]) if name in amounts else self.tape.input(FIRST_STATE + place)
-            for place, name in enumerate(self.states)
+            self.node(amounts[state]) if state in amounts else self.tape.input(FIRST_STATE + place)
+            for place, state in enumerate(self.states)
         ]
 
     def partials(self, nodes: Iterable[int]) -> np.ndarray:

@@ -1,7 +1,6 @@
 """A problem made ready for simulation: its equations, scales and time grid, found by a pilot run."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 
 import numpy as np
 
@@ -112,12 +111,17 @@ class System:
         smallest = starts[starts > 0].min() if starts.any() else 1e-12
         sizes = np.where(starts.any(axis=1), starts.max(axis=1), smallest)
         # A rate that switches on abruptly cannot be stepped over while its product must be right to too many digits.
-        for share in (1e-10, 1e-6):
-            self.nominal.runner.tolerate(1e-6, share * sizes, 100_000)
-            with suppress(SimulationError):
+        # Other models go astray unless they are followed closely.
+        loose = [(1e-6, each) for each in (1e-10 * sizes, 1e-6 * sizes, np.maximum(1e-6 * sizes, 1e-12))]
+        tight = [(1e-8, 1e-14 * sizes), (1e-10, 1e-12 * sizes), (1e-10, 1e-20 * sizes)]
+        failures = []
+        for relative, absolute in loose + tight:
+            self.nominal.runner.tolerate(relative, absolute, 100_000)
+            try:
                 return self._pilot()
-        self.nominal.runner.tolerate(1e-6, np.maximum(1e-6 * sizes, 1e-12), 100_000)
-        return self._pilot()
+            except SimulationError as error:
+                failures.append(error)
+        raise failures[0]
 
     def _pilot(self) -> tuple[Grid, np.ndarray]:
         equations, measurements, nominal = self.equations, self.problem.measurements, self.nominal

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -23,6 +23,11 @@ class Program:
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         """(output, point) from (input, point)."""
         return machine.run(self.code, self.rows, self.numbers, inputs)
+
+    @cached_property
+    def reads(self) -> set[int]:
+        """The inputs that it needs."""
+        return set(self.code[self.code[:, 0] == machine.INPUT, 1].tolist())
 
 
 class Tape:

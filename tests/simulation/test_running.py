@@ -101,7 +101,7 @@ from sbml_bden import read_model
 from sbml_bden.simulation.ensemble import Ensemble
 from sbml_bden.simulation.runner import SimulationError
 
-ensemble = Ensemble(read_model("A' = k * A^2 - sqrt(A - s); A = 1; k = 0.6; s = 0.5"), np.array([1.0]), ["k", "s"])
+ensemble = Ensemble(read_model("A' = k * A^2 + ln(A - s); A = 1; k = 0.6; s = 0.4"), np.array([1.0]), ["k", "s"])
 for values in ([50.0, 0.5], [0.6, 2.0], [0.0, 0.99]):
     try:
         ensemble.run(np.array(values))
