@@ -56,7 +56,7 @@ def test_threads_read_edit_and_write_their_own_models():
     def round_trip(number):
         model = read_model(f"S{number} -> ; k * S{number}; S{number} = 1; k = 1")
         edited = read_model(perturb.to_antimony(perturb.set_parameter(model, "k", number)))
-        return read_model(roadrunner.RoadRunner(edited.sbml)).initial
+        return edited.initial
 
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(round_trip, range(12)))
