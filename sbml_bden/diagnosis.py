@@ -6,11 +6,12 @@ from typing import Any, Literal
 import numpy as np
 from tqdm import tqdm
 
+from .conclusion.assembly import assemble
+from .conclusion.last_check import check
 from .data.load import load_problem
 from .data.problem import Problem
 from .errors import InputError
 from .published import diagnose_as_published
-from .repair.assembly import assemble
 from .repair.candidates.library import choose
 from .repair.cores import own_threads
 from .repair.search import Search
@@ -93,4 +94,4 @@ def diagnose(
             search = Search(study, library, max_edits)
             search.run(report)
             report("sampling the hidden inputs")
-            return Result(assemble(search, seed, settings), sources)
+            return Result(check(study, assemble(search, seed), settings), sources)

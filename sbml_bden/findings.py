@@ -10,7 +10,7 @@ import pandas as pd
 from .data.problem import Problem
 from .model.model import Model
 
-Verdict = Literal["missing", "wrong", "parameter", "exogenous", "none"]
+Verdict = Literal["missing", "wrong", "parameter", "exogenous", "none", "unexplained"]
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,8 @@ class Findings:
     correlations: pd.DataFrame
     left_out: pd.DataFrame
     blind_spots: tuple[str, ...]  # states where an error could not have been seen
-    explained: bool  # False if no candidate fits: the top explanation then only locates the error
-    rejected: bool  # whether the data reject the model's structure or one of its constants
+    explained: bool  # whether the top explanation names a mechanism, or none, and its file is adequate
+    rejected: bool  # false only if the file as given is adequate, and the top explanation leaves it as it is
     draws: Mapping[str, np.ndarray]  # the sampler's hidden inputs, name: (chain, draw, knot)
     diagnostics: Mapping[str, Any]  # JSON values: ess, r_hat, converged, noise_factor, constants_sd, outliers, ...
     settings: Mapping[str, Any]  # JSON values: seed, sampler, candidates, ...

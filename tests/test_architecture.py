@@ -23,6 +23,7 @@ LAYERS = [
     "biomodels data",
     "simulation inference findings",
     "repair measuring",
+    "conclusion",
     "published design network",
     "report",
     "result perturb",

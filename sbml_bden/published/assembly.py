@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
+from ..conclusion.last_check import Answer, check
 from ..errors import InputError
 from ..findings import Explanation, Findings
 from ..inference.convergence import effective_size, r_hat
@@ -61,37 +62,30 @@ def diagnose_as_published(
     before = float((study.misfit(nominal.prediction) ** 2).sum())
     rejected = bool(chdtrc(len(study.sd), before) < REJECTION)
     found = bool(rejected and sizes.any())
-    words = "no hidden input brings the model closer to the data" if rejected else "nothing is wrong"
+    words = "nothing is wrong"
     template = Explanation(
         "none", 1.0, {}, (), words, (), {words: 1.0}, 0, 1.0, (), before, study.problem.model, study.problem.parameters
     )
-    corrected = tables.exported(study, template, nominal, names)
-    if found:
-        with suppress(InputError):  # the first condition's inputs may stop another's simulation: then export no change
-            edited = _with_inputs(template, driven, levels[0])
-            template, corrected = edited, tables.exported(study, edited, nominal, names)
-    fit = tables.fit_table(study, np.ones(len(study.sd)), nominal.prediction, corrected.prediction)
-    template = replace(template, chi2=float((fit["corrected_residual"] ** 2).sum()))
-    courses = _course_bands(driven, trajectory, draws) | {"nominal": bands.courses(nominal, names)}
-    states, observables = bands.course_tables(system, names, **courses, corrected=corrected.courses)
-    return Findings(
-        problem=study.problem,
-        explanations=_explanations(template, shares, inputs, states, trajectory) if found else (template,),
+    if found and (levels == levels[0]).all():  # one file cannot hold an input for each condition
+        template = _with_inputs(template, driven, levels[0])
+    template = replace(template, kinds=("hidden_input",) * found)
+    courses = _course_bands(driven, trajectory, draws)
+    states, _ = bands.course_tables(system, names, **courses)
+    explanations = _explanations(template, shares, inputs, states, trajectory) if found else (template,)
+    answer = Answer(
+        explanations=explanations,
         species=dict.fromkeys(study.problem.model.states, 0.0) | (shares if found else {}),
-        chi2={"nominal": before, "corrected": template.chi2},
-        fit=fit,
+        shown=names,
+        sd=study.sd,
+        outliers=np.zeros(len(study.sd), bool),
+        given_parameters=study.problem.parameters,
         hidden_inputs=inputs,
-        states=states,
-        observables=observables,
-        correlations=tables.correlation_table(inputs, states, shares),
-        left_out=pd.DataFrame(columns=["condition", "points", "nominal", "corrected"]),
-        blind_spots=(),
-        explained=not rejected,
-        rejected=rejected,
+        courses=courses,
         draws=kept,
         diagnostics={**diagnostics, "knots": driven.knots.tolist()},
-        settings=settings,
+        located=explanations[0] if found else None,
     )
+    return check(study, answer, settings)
 
 
 def _convergence(draws: np.ndarray) -> dict[str, Any]:
@@ -106,7 +100,7 @@ def _with_inputs(explanation: Explanation, driven: Driven, levels: np.ndarray) -
     for name, values in zip(driven.states, (levels * driven.units).T, strict=True):
         if values.any():
             model = add_hidden_input(model, name, driven.knots.tolist(), values.tolist())
-    return replace(explanation, model=model, kinds=("hidden_input",))
+    return replace(explanation, model=model)
 
 
 def _course_bands(driven: Driven, trajectory: Trajectory, draws: np.ndarray) -> dict[str, np.ndarray]:

@@ -69,7 +69,8 @@ def hidden_input_bands(mixture: Sequence[Component], names: Sequence[str]) -> pd
             pushes[first:last] = push[row] + (draws[: last - first] - fit.parameters) @ by_parameters.T
     mean, lower, upper = np.zeros((3, len(names), len(nodes)))
     for state, pushes in drawn.items():
-        mean[state], (lower[state], upper[state]) = pushes.mean(axis=0), np.quantile(pushes, [0.025, 0.975], axis=0)
+        low, high, lower[state], upper[state] = np.quantile(pushes, [0.2, 0.8, 0.025, 0.975], axis=0)
+        mean[state] = pushes.clip(low, high).mean(axis=0)  # or an improbable rival's spike would set it
     return table(system, names, mean=mean, lower=np.minimum(lower, mean), upper=np.maximum(upper, mean))
 
 
@@ -108,17 +109,14 @@ def _moments(component: Component, names: Sequence[str]) -> tuple[np.ndarray, np
     return courses(trajectory, names) + shift, variance
 
 
-def course_bands(
-    mixture: Sequence[Component], names: Sequence[str], nominal: np.ndarray, corrected: np.ndarray
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Of the states and of the observables, beside those `courses` of the nominal and the corrected model."""
+def course_bands(mixture: Sequence[Component], names: Sequence[str], nominal: np.ndarray) -> dict[str, np.ndarray]:
+    """Of the states and the observables, laid out as the `nominal` `courses`."""
     weights = np.array([each.weight for each in mixture])
     means, variances = (np.array(each) for each in zip(*(_moments(each, names) for each in mixture), strict=True))
     mean = np.tensordot(weights, means, 1)
     reach = 1.96 * np.sqrt(np.tensordot(weights, variances + (means - mean) ** 2, 1))
     floor = np.where(nominal.min(axis=1, keepdims=True) >= 0, np.minimum(mean, 0), -np.inf)
-    columns = {"mean": mean, "lower": np.maximum(mean - reach, floor), "upper": mean + reach}
-    return course_tables(mixture[0].fit.study.system, names, **columns, nominal=nominal, corrected=corrected)
+    return {"mean": mean, "lower": np.maximum(mean - reach, floor), "upper": mean + reach}
 
 
 def course_tables(system: System, names: Sequence[str], **columns: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -1,21 +1,10 @@
-"""How far the answer can be trusted: where an error could hide, and whether a repair holds in unseen conditions."""
+"""Whether a repair holds in conditions that its fit did not see."""
 
 import numpy as np
 import pandas as pd
 
 from ..inference.laplace import inverse_root
-from .posterior import VISIBLE
-from .reconstruct import natural_rates, smooth_shapes
 from .refit import Fit
-from .screen import Screen
-
-
-def blind_spots(screen: Screen) -> tuple[str, ...]:
-    """The states where a hidden input of the natural size, of any smooth shape, would drown in the noise."""
-    states = screen.base.original.states
-    effects = screen.columns(screen.kernels, smooth_shapes(screen.study))
-    sizes = np.linalg.norm(effects, axis=(0, 2)) * natural_rates(screen.study, screen.trajectory)
-    return tuple(name for name, size in zip(states, sizes, strict=False) if size < VISIBLE)
 
 
 def left_out(fit: Fit, nominal: np.ndarray, scales: np.ndarray) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..findings import Explanation
-from .correction import correct
+from .correction import correct, shown_values
 from .posterior import Account
 
 MOST_EXPLANATIONS, MOST_VARIANTS = 10, 6
@@ -11,9 +11,9 @@ DISTINCT = 8.0  # the chi-square between two sets of predictions from which the 
 
 
 def _words(account: Account) -> str:
-    fit = account.fit
+    fit, model = account.fit, account.fit.hypothesis.model
     values = {each.name: float(fit.values[each.name][0]) for each in fit.hypothesis.unknowns}
-    return "; and ".join(edit.words(fit.hypothesis.model, values) for edit in fit.hypothesis.edits)
+    return "; and ".join(edit.words(model, shown_values(model, values)) for edit in fit.hypothesis.edits)
 
 
 def pooled(found: list[Account]) -> list[list[Account]]:
@@ -25,23 +25,26 @@ def pooled(found: list[Account]) -> list[list[Account]]:
     return sorted(pools.values(), key=lambda pool: -round(sum(each.probability for each in pool), 9))
 
 
-def _groups(pools: list[list[Account]]) -> list[int]:
-    leaders: list[Account] = []
+def _groups(misfits: list[np.ndarray], weights: np.ndarray) -> list[int]:
+    """The same number for files that predict alike, and fit alike."""
+    leaders: list[np.ndarray] = []
     numbers = []
-    for account, *_ in pools:
-        distances = [(account.fit.misfit - each.fit.misfit) ** 2 @ each.fit.noise.weights for each in leaders]
+    for misfit in misfits:
+        distances = [max((misfit - each) ** 2 @ weights, abs((misfit**2 - each**2) @ weights)) for each in leaders]
         numbers.append(next((place for place, each in enumerate(distances) if each < DISTINCT), len(leaders)))
-        leaders += [account] * (numbers[-1] == len(leaders))
+        leaders += [misfit] * (numbers[-1] == len(leaders))
     return numbers
 
 
 def explain(pools: list[list[Account]], scales: np.ndarray) -> tuple[Explanation, ...]:
     """`scales` turn misfits into the sds that chi-square is reported in."""
-    groups = _groups(pools)
+    pools = pools[:MOST_EXPLANATIONS]
+    corrections = [correct(pool[0].fit) for pool in pools]
+    groups = _groups([each.misfit for each in corrections], ~pools[0][0].fit.noise.outliers / scales**2)
     probabilities = [min(1.0, sum(each.probability for each in pool)) for pool in pools]
     explanations = []
-    for pool, group, probability in list(zip(pools, groups, probabilities, strict=True))[:MOST_EXPLANATIONS]:
-        best, correction = pool[0], correct(pool[0].fit)
+    for pool, correction, group, probability in zip(pools, corrections, groups, probabilities, strict=True):
+        best = pool[0]
         refitted = any(each.id in correction.model.initial for each in correction.estimates)
         nothing = "the structure is right, but some constants are off" if refitted else "nothing is wrong"
         description = "; and ".join(correction.edits) or nothing

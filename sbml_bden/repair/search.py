@@ -39,8 +39,9 @@ class Search:
         self._looked: list[tuple[frozenset, float]] = []
         self._baselines: dict[Fit, float] = {}
         self._effort = EFFORT if study.system.trajectory.states.size < cores.LARGE else EFFORT // 4
-        # Only what is uncertain in any case, such as a blot's scale, keeps its fitted value.
-        self._given = {each.name: null.values[each.name] for each in study.constants if each.group < 0}
+        own = study.problem.parameters  # such as a blot's scale: no part of the model, so they keep their fitted values
+        self._given = {each.name: null.values[each.name] for each in study.constants if each.name in own}
+        self.given_parameters = {name: float(self._given.get(name, [value])[0]) for name, value in own.items()}
         self.nominal = null.layout.dynamics.simulate(null.layout.values(null.layout.parameters(self._given)))
         is_far = np.mean(study.misfit(self.nominal.prediction) ** 2) > FAR
         self._drawn = through_data(study, self.nominal) if is_far else None
@@ -55,6 +56,12 @@ class Search:
         for fit in sorted(self.fits, key=lambda fit: -round(fit.score, 6)):
             best.setdefault(fit.hypothesis.key, fit)
         return list(best.values())
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether effort was left, and the leading fits converged."""
+        best, *_ = ranked = self.ranked
+        return self._effort >= 0 and all(fit.hope < max(best.score, fit.score + 1) for fit in ranked[:3])
 
     def run(self, report: Callable[[str], None]) -> None:
         report("screening candidates")

@@ -1,44 +1,18 @@
-"""The findings' tables of fit and correlation, with the corrected model simulated again from its exported file."""
+"""The findings' tables of fit and correlation."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..findings import Explanation
 from ..inference.correlation import correlate
-from ..sbml.read import read_model
-from ..sbml.write import write_sbml
-from ..simulation.dynamics import Trajectory
-from ..simulation.system import System
-from . import bands
 from .study import Study
 
 MOST_CORRELATED, LEAST_LIKELY = 6, 0.02
 EVEN_POINTS = 41
 
 
-class Exported(NamedTuple):
-    prediction: np.ndarray
-    courses: np.ndarray  # as `bands.courses`
-
-
-def exported(study: Study, explanation: Explanation, nominal: Trajectory, names: Sequence[str]) -> Exported:
-    """What the file gives that the user will get, read back like any other."""
-    if not explanation.kinds and not explanation.constants:
-        return Exported(nominal.prediction, bands.courses(nominal, names))
-    model = read_model(write_sbml(explanation.model))
-    # An export drops the constants that an edit left unused, but a condition may still set them.
-    parameters = {name: value for name, value in explanation.model.initial.items() if name not in model.initial}
-    model = replace(model, initial={**parameters, **model.initial})
-    problem = replace(study.problem, model=model, parameters=explanation.parameters)
-    trajectory = System(problem, like=study.system).trajectory
-    return Exported(trajectory.prediction, bands.courses(trajectory, names))
-
-
-def fit_table(study: Study, scales: np.ndarray, nominal: np.ndarray, corrected: np.ndarray) -> pd.DataFrame:
+def fit_table(study: Study, sd: np.ndarray, nominal: np.ndarray, corrected: np.ndarray) -> pd.DataFrame:
     problem, measurements = study.problem, study.problem.measurements
     return pd.DataFrame(
         {
@@ -46,12 +20,12 @@ def fit_table(study: Study, scales: np.ndarray, nominal: np.ndarray, corrected: 
             "time": measurements.time,
             "observable": [problem.observables[each].name for each in measurements.observable],
             "value": measurements.value,
-            "sd": study.sd * scales,
+            "sd": sd,
             "scale": [problem.observables[each].scale for each in measurements.observable],
             "nominal": nominal,
             "corrected": corrected,
-            "nominal_residual": study.misfit(nominal) / scales,
-            "corrected_residual": study.misfit(corrected) / scales,
+            "nominal_residual": study.residuals(nominal) / sd,
+            "corrected_residual": study.residuals(corrected) / sd,
         }
     )
 

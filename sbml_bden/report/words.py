@@ -15,6 +15,7 @@ VERDICTS = {
     "parameter": "The model's structure holds, but a constant is wrong",
     "exogenous": "Something outside the model acts on it",
     "none": "These data show nothing wrong with the model's structure",
+    "unexplained": "The model does not fit these data, and nothing that was tried explains why",
 }
 SUSPECT = 0.5  # a state at least this likely to be wrong is named and marked
 SURE = 0.9  # under this, a further experiment is proposed
@@ -45,15 +46,19 @@ def _is_published(findings: Findings) -> bool:
 
 def headline(findings: Findings) -> str:
     verdict = findings.explanations[0].verdict
-    if findings.explained or _is_published(findings):
+    if verdict == "none" and findings.explained and findings.rejected:
+        return "The model's structure holds, but it fits these data only with other constants"
+    if findings.explained or verdict == "unexplained" or (_is_published(findings) and verdict != "none"):
         return VERDICTS[verdict]
     if verdict == "exogenous":
         return "Something acts on the model from outside, or in a way that no edit that was tried describes"
-    return "The model does not fit these data within their sd, and no edit that was tried repairs it"
+    return "The model does not fit these data, and no edit that was tried repairs it"
 
 
 def confidence(findings: Findings) -> str:
     top = findings.explanations[0]
+    if top.verdict == "unexplained":
+        return f"Probability {chance(top.probability)} that the misfit is more than noise."
     if _is_published(findings):
         return f"By the correlation rule. This input's share of all hidden inputs is {chance(top.probability)}."
     ties = sum(each.group == top.group for each in findings.explanations[1:])
@@ -102,16 +107,29 @@ def names(findings: Findings) -> str:
     return known and f"In the model's file, {known}."
 
 
+def _sd(name: str, sd: float, scale: str, size: float) -> str:
+    return f"{name} {number(sd)} " + (f"(mean value {number(size)})" if scale == "lin" else f"(on the {scale} scale)")
+
+
 def cautions(findings: Findings) -> list[str]:
     found = []
-    if not findings.explained:
+    top, model = findings.explanations[0], findings.problem.model
+    if findings.rejected and not top.constants and top.model.changes == model.changes:
+        found.append("The exported file is your model, unchanged.")
+    elif not findings.explained:
         found.append("The top explanation at best locates the error: do not take its file as a repair.")
+    for each in findings.diagnostics.get("withheld", ()):
+        found.append(f"The file with {readable(model, each['description'])} {each['reason']}, so it is not exported.")
+    if sds := findings.diagnostics.get("estimated_sd"):
+        found.append(f"Estimated sd: {readable(model, listing(_sd(name, **each) for name, each in sds.items()))}.")
     if (factor := findings.diagnostics.get("noise_factor") or 1) > 1.5:
         found.append(f"The measurements scatter around the best fit by about {factor:.2g} times their stated sd.")
     if outliers := findings.diagnostics.get("outliers"):
         points = listing((f"{each['observable']} at {each['time']:g}" for each in outliers), 4)
         found.append(f"Given little weight, as outliers: {readable(findings.problem.model, points)}.")
-    if not findings.diagnostics.get("converged", True):
+    if not findings.diagnostics.get("search_finished", True):
+        found.append("The search stopped before it was done, so a better explanation may exist.")
+    elif not findings.diagnostics.get("converged", True):
         found.append("The sampler did not converge, so the bands and probabilities are rough.")
     if blind := [name for name in findings.blind_spots if findings.species[name] < SUSPECT]:
         unseen = readable(findings.problem.model, listing(blind))

@@ -124,15 +124,17 @@ def test_a_protected_species_shields_the_constants_of_its_reactions():
     assert not any("parameter" in each.kinds for each in diagnose(given, data, protect="B").explanations)
 
 
-def test_an_explanation_whose_file_cannot_be_simulated_gives_way_to_the_next(data, monkeypatch):
-    from sbml_bden.repair import assembly
+def test_a_file_that_cannot_be_simulated_is_not_exported(data, monkeypatch):
+    from sbml_bden.conclusion import last_check
 
-    first, real = diagnose(CHAIN, data).explanations[0].description, assembly.exported
+    real = last_check.simulate_file
 
-    def exported(study, explanation, *rest):
-        if explanation.description == first:
+    def simulate_file(study, model, parameters):
+        if model is not study.problem.model:
             raise InputError("it reaches no steady state")
-        return real(study, explanation, *rest)
+        return real(study, model, parameters)
 
-    monkeypatch.setattr(assembly, "exported", exported)
-    assert first not in [each.description for each in diagnose(CHAIN, data).explanations]
+    monkeypatch.setattr(last_check, "simulate_file", simulate_file)
+    result = diagnose(CHAIN, data)
+    assert result.corrected_sbml() == result.problem.model.sbml and not result.explained
+    assert "cannot be simulated on its own" in str(result)

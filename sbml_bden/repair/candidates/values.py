@@ -32,7 +32,7 @@ def _edit(scene: Scene, kind: str, old: Unknown, centre: float, start: float) ->
     reading = [each for each in scene.all_processes if old.name in scene.model.depends_on(each.rate)]
     touches = (old.name, *(state for each in reading for state in each.states if kind == "parameter"))
     label = f"wrong {'constant' if kind == 'parameter' else 'initial value of'} {old.name}"
-    words = saying(f"{label}: {{}} rather than {old.centre:.3g}", old.name)
+    words = saying(f"{label}: {{}} rather than {old.centre:.3g}", f"<{old.name}>")
     return Edit(
         kind, "parameter", (kind, old.name), lambda model: model, words, touches, (), (unknown,), {old.name: start}
     )

@@ -1,0 +1,99 @@
+"""The gate on accuracy: a planted fault of every kind is named, and its export predicts a start that it never saw."""
+
+import numpy as np
+import pytest
+from plain import TIMES, conditions, course, measure
+
+import sbml_bden
+
+REACTIONS = {
+    "make": "-> S; v",
+    "first": "S -> P; k1 * S",
+    "second": "P -> Q; k2 * P",
+    "clear": "Q -> ; k3 * Q",
+    "fade": "R -> ; k4 * R",
+}
+VALUES = "S = 6; P = 0; Q = 0.5; R = 4; v = 0.7; k1 = 0.6; k2 = 0.45; k3 = 0.25; k4 = 0.2; K = 2"
+STARTS = ({"S": 6, "R": 4}, {"S": 1, "R": 9}, {"S": 14, "R": 0.7})
+UNSEEN = {"S": 9, "R": 6}
+
+
+def model(more="", **changes):
+    reactions = (f"{name}: {law}" for name, law in (REACTIONS | changes).items() if law)
+    return "; ".join(["species S, P, Q, R", *reactions, VALUES, more])
+
+
+PLAIN, SATURATING = model(), model(second="P -> Q; 2 * P / (K + P)")
+# name: true model, given model, kind of edit, verdict, signed targets
+FAULTS = {
+    "a conversion": (model("Q -> S; 0.3 * Q"), PLAIN, "reaction", "missing", {"Q": -1, "S": 1}),
+    "a binding step": (model("S + R -> Q; 0.1 * S * R"), PLAIN, "reaction", "missing", {"S": -1, "R": -1, "Q": 1}),
+    "a fast equilibrium": (model("Q -> R; 4 * Q - 3 * R"), PLAIN, "reaction", "missing", {"Q", "R"}),
+    "an inhibited conversion": (model("S -> Q; 2 * S / (1 + R^2)"), PLAIN, "reaction", "missing", {"S": -1, "Q": 1}),
+    "catalysed production": (model("-> Q; 0.3 * R"), PLAIN, "interaction", "missing", {"Q": 1}),
+    "catalysed removal": (model("P -> ; 0.15 * R * P"), PLAIN, "interaction", "missing", {"P": -1}),
+    "an inhibitor": (model(first="S -> P; k1 * S / (1 + 0.5 * R)"), PLAIN, "regulation", "missing", {"S": 1, "P": -1}),
+    "an activator": (model(second="P -> Q; k2 * P * (1 + R)"), PLAIN, "regulation", "missing", {"P": -1, "Q": 1}),
+    "a reverse step": (
+        model(second="P + R -> Q + 2 S; 0.1 * P * R - 0.01 * Q * S^2"),
+        model(second="P + R -> Q + 2 S; 0.1 * P * R"),
+        "reverse",
+        "missing",
+        {"P": 1, "R": 1, "Q": -1, "S": -1},
+    ),
+    "a competitor": (
+        model(second="P -> Q; 2 * P / (K + P + 1.5 * R)"),
+        SATURATING,
+        "missing_term",
+        "missing",
+        {"P": 1, "Q": -1},
+    ),
+    "a delay": (model("W -> Q; 0.5 * W; W = 0", second="P -> W; k2 * P"), PLAIN, "intermediate", "missing", None),
+    "a held species": (PLAIN, model("const P"), "held_species", "missing", None),
+    "a reaction too many": (PLAIN, model("P -> R; 0.3 * P"), "removal", "wrong", {"P": -1, "R": 1}),
+    "a regulator too many": (PLAIN, model(clear="Q -> ; k3 * Q * (1 + R)"), "wrong_term", "wrong", {"Q": -1}),
+    "an order": (model(first="S -> P; 0.15 * S^2"), PLAIN, "order", "wrong", {"S", "P"}),
+    "a stoichiometry": (model(second="P -> 2 Q; k2 * P"), PLAIN, "stoichiometry", "wrong", {"Q": -1}),
+    "a product": (model(second="P -> R; k2 * P"), PLAIN, "product", "wrong", {"Q": 1, "R": -1}),
+    "a substrate": (model(second="S -> Q; k2 * S"), PLAIN, "substrate", "wrong", {"S", "P", "Q"}),
+    "a rate constant": (PLAIN, model("k2 = 2.5"), "parameter", "parameter", {"P": 1, "Q": -1}),
+    "a half-saturation": (SATURATING, f"{SATURATING} K = 0.2", "parameter", "parameter", {"P": 1, "Q": -1}),
+    "an initial value": (model("Q = 5"), PLAIN, "initial_value", "parameter", {"Q": 1}),
+    "a pulse": (model("-> P; 3 * exp(-(time - 5)^2)"), PLAIN, "outside_input", "exogenous", {"P": 1}),
+}
+
+
+def diagnose(true, given, seed=0, **options):
+    data = measure(true, "SPQR", starts=STARTS, seed=seed)
+    return sbml_bden.diagnose(given, data, conditions=conditions(STARTS), **options)
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_planted_fault_is_named_and_repaired(name):
+    true, given, kind, verdict, targets = FAULTS[name]
+    result = diagnose(true, given)
+    top = result.explanations[0]
+    assert (top.kinds, top.verdict, result.explained, result.rejected) == ((kind,), verdict, True, True)
+    assert targets in (None, top.targets, set(top.targets))
+    real, ours = (course(each, TIMES, "SPQR", UNSEEN) for each in (true, result.corrected_sbml()))
+    assert (np.abs(ours - real) < 0.04 * real.max(axis=0)).all()
+
+
+def test_an_input_that_no_edit_describes_is_located():
+    result = diagnose(model("-> P; 1.2 * sin(time)"), PLAIN)
+    top = result.explanations[0]
+    assert not result.explained
+    assert (top.kinds, top.verdict, set(top.targets)) == (("hidden_input",), "exogenous", {"P"})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_right_model_is_left_alone(seed):
+    result = diagnose(PLAIN, PLAIN, seed)
+    assert (result.explanations[0].verdict, result.explained, result.rejected) == ("none", True, False)
+    assert result.corrected_sbml() == sbml_bden.read_model(PLAIN).sbml
+
+
+def test_a_fault_beyond_the_candidates_is_unexplained():
+    result = diagnose(model("-> P; 1.2 * sin(time)"), PLAIN, candidates=["removal"], forbid=["hidden_input"])
+    assert (result.explanations[0].verdict, result.explained, result.rejected) == ("unexplained", False, True)
+    assert "P" in [each["observable"] for each in result.diagnostics["misfit"]]
