@@ -91,11 +91,11 @@ def refine_grid(system: "System") -> None:
             low, high = (_run(system, fine, system.values + side * nudge / 2) for side in (-1, 1))
         except SimulationError:
             break
-        linearised = system.nominal.along(system.values, (low.states + high.states) / 2).linearised()
+        linearised = system.nominal.along(system.values, low).linearised()
         real = (high.prediction - low.prediction) * weights
         size = np.linalg.norm(real) + 0.1 * NUDGE
         error = np.linalg.norm(linearised.sensitivities() @ nudge[:, 0] * weights - real) / size
-        if not error < 0.7 * least:  # no grid helps where the nudge moves an event or a switch
+        if not error < 0.7 * least:
             break
         best, least = system.grid, error
         if error < SLOPE_ERROR or halvings == 2:

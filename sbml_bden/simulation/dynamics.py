@@ -1,7 +1,7 @@
 """One variant of a model: its trajectories, predictions and their derivatives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -12,8 +12,11 @@ from ..model.formula import Formula
 from . import response
 from .equations import FIRST_STATE, PHASE_ROW, TIME_ROW
 from .fluxes import Flux
-from .grid import Course
+from .linearisation import Linearisation
+from .recording import Recording
+from .retracing import split_sweeps
 from .runner import Runner
+from .switches import Switches
 from .tape import Program
 
 if TYPE_CHECKING:
@@ -59,25 +62,51 @@ class Dynamics:
 
     def simulate(self, values: np.ndarray) -> "Trajectory":
         grid, count = self.system.grid, len(self.system.equations.states)
-        states = np.empty((count, len(grid.time)))
+        states = np.empty((count + len(self.system.equations.triggers), len(grid.time)))  # and when each event fired
         settled: dict[int, np.ndarray] = {}
         for number, course in enumerate(grid.courses):
             node, state = course.nodes.start, np.zeros(count)
             for run, (times, place) in zip(course.runs, course.requests, strict=True):
                 if run.phase not in settled:
-                    settled[run.phase] = self.run(values[:, number], run.phase, state, times)[:count, place]
+                    settled[run.phase] = self.run(values[:, number], run.phase, state, times)[:, place]
                 columns = settled[run.phase]
                 stop = node + len(run.times)
                 states[:, node:stop] = columns[:, : len(run.times)]
-                states[:, node] = state
-                node, state = stop, states[:, stop - 1]
+                states[:count, node] = state
+                node, state = stop, states[:count, stop - 1]
             states[:, course.samples] = columns[:, len(run.times) :]
-        return self.along(values, states)
+        return self._trajectory(values, states[:count], Recording(self, values.copy(), states[count:]))
 
-    def along(self, values: np.ndarray, states: np.ndarray) -> "Trajectory":
-        """Any course of the `states` (state, column), simulated or not."""
+    def along(self, values: np.ndarray, course: "np.ndarray | Trajectory") -> "Trajectory":
+        """Another variant's trajectory, or any course of the states (state, column), simulated or not.
+
+        Bare states do not tell when the events fired, so those are then taken to be where the grid has them.
+        """
+        if isinstance(course, Trajectory):
+            return self._trajectory(values, course.states, course.recording)
+        return self._trajectory(values, course, None)
+
+    def _trajectory(self, values: np.ndarray, states: np.ndarray, recording: Recording | None) -> "Trajectory":
         grid = self.system.grid
-        return Trajectory(self, values, states, self.inputs(values[:, grid.condition], grid.time, grid.phase, states))
+        inputs = self.inputs(values[:, grid.condition], grid.time, grid.phase, states)
+        return Trajectory(self, values, states, inputs, recording)
+
+    @cached_property
+    def columns(self) -> np.ndarray:
+        """(input,) its place among the states and then this variant's constants; past the end if it is neither."""
+        count = len(self.system.equations.states)
+        column = np.full(self.system.equations.width, count + len(self.names))
+        column[FIRST_STATE : FIRST_STATE + count] = np.arange(count)
+        column[self.rows] = count + np.arange(len(self.names))
+        return column
+
+    @cached_property
+    def switches(self) -> Switches | None:
+        """None if the model has no event, and these fluxes no switch whose time can shift."""
+        equations = self.system.equations
+        with equations.tape.lock:
+            found = list(dict.fromkeys(switch for flux in self.fluxes for switch in equations.flux_switches(flux)))
+            return Switches(self, found) if found or equations.triggers else None
 
     @cached_property
     def derivatives(self) -> tuple[np.ndarray, np.ndarray, Program]:
@@ -87,9 +116,7 @@ class Dynamics:
             parts = [(-1, equations.flux_partials(flux)) for flux in self.fluxes]
         parts += enumerate(system.jump_partials)
         partials = np.concatenate([part for _, part in parts])
-        column = np.full(equations.width, len(equations.states) + len(self.names))
-        column[FIRST_STATE : FIRST_STATE + len(equations.states)] = np.arange(len(equations.states))
-        column[self.rows] = len(equations.states) + np.arange(len(self.names))
+        column = self.columns
         jump = np.repeat([number for number, _ in parts], [len(part) for _, part in parts])
         entries = np.column_stack([jump, partials[:, 0], column[partials[:, 1]]])
         measurement, entry = system.reads
@@ -106,6 +133,7 @@ class Trajectory:
     values: np.ndarray  # (constant, condition)
     states: np.ndarray  # (state, column); species as amounts
     inputs: np.ndarray
+    recording: Recording | None = None  # if the states were simulated
 
     @cached_property
     def prediction(self) -> np.ndarray:
@@ -121,9 +149,7 @@ class Trajectory:
 
     def run(self, program: Program) -> np.ndarray:
         self.dynamics.check(program)
-        values = program(np.ascontiguousarray(self.inputs[:, : self.dynamics.system.grid.size]))
-        values[~np.isfinite(values)] = 0.0
-        return values
+        return program.finite(np.ascontiguousarray(self.inputs[:, : self.dynamics.system.grid.size]))
 
     def supposing(self, formula: Formula, constant: str, values: np.ndarray) -> np.ndarray:
         """(case, node): a formula's course, were a constant to take each of these `values` (case, node)."""
@@ -153,73 +179,8 @@ class Trajectory:
             defect[:, before + 1] = states[:, before + 1] - self.run(system.jump_programs[jump])[:, before]
         return defect
 
-    def linearised(self) -> "Linearisation":
+    def linearised(self) -> Linearisation:
         entries, reads, program = self.dynamics.derivatives
         values = self.run(program)
-        return Linearisation(self, entries, values, reads, values[reads[:, 3], reads[:, 1]], len(self.values))
-
-
-@dataclass(frozen=True)
-class Linearisation:
-    trajectory: Trajectory
-    entries: np.ndarray
-    values: np.ndarray
-    reads: np.ndarray
-    slopes: np.ndarray
-    width: int  # the number of constants
-
-    def _sweep(self, course: Course) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        values = np.ascontiguousarray(self.values[:, course.nodes])
-        return course.lengths, course.jumps, self.entries, values, self.trajectory.dynamics.system.order
-
-    def _reads(self, course: Course) -> tuple[np.ndarray, np.ndarray]:
-        own = (self.reads[:, 1] >= course.nodes.start) & (self.reads[:, 1] < course.nodes.stop)
-        return self.reads[own] - [0, course.nodes.start, 0, 0], self.slopes[own]
-
-    def only(self, wanted: np.ndarray) -> "Linearisation":
-        """With these of the constants alone, as a sweep's cost grows with their number."""
-        count = len(self.trajectory.states)
-        column = np.append(np.arange(count), np.full(self.width + 1, count + len(wanted)))
-        column[count + wanted] = count + np.arange(len(wanted))
-        entries, reads = self.entries.copy(), self.reads.copy()
-        entries[:, 2], reads[:, 2] = column[entries[:, 2]], column[reads[:, 2]]
-        return replace(self, entries=entries, reads=reads, width=len(wanted))
-
-    def state_response(self, course: Course) -> np.ndarray:
-        """(node, state, constant)"""
-        result = np.zeros((2 * len(course.lengths), len(self.trajectory.states), self.width))
-        response.forward(*self._sweep(course), result)
-        return result
-
-    def sensitivities(self) -> np.ndarray:
-        """(measurement, constant): each prediction's derivative by its own condition's values."""
-        system = self.trajectory.dynamics.system
-        result = np.zeros((len(system.problem.measurements), self.width))
-        for course in system.grid.courses:
-            response.read_off(self.state_response(course), *self._reads(course), result)
-        return np.nan_to_num(result, copy=False, nan=0.0, posinf=0.0, neginf=0.0)
-
-    def respond(self, push: np.ndarray) -> np.ndarray:
-        """The states' response (state, node) to a push (state, node)."""
-        result = np.ascontiguousarray(push.T[:, :, None])
-        by_states = self.entries[:, 2] < len(push)
-        for course in self.trajectory.dynamics.system.grid.courses:
-            lengths, jumps, entries, values, order = self._sweep(course)
-            values = values[: len(entries)][by_states]
-            response.forward(lengths, jumps, entries[by_states], values, order, result[course.nodes])
-        return result[:, :, 0].T
-
-    def kernels(self, weights: np.ndarray) -> list[np.ndarray]:
-        """For each condition (node, state, measurement): the weighted predictions' response to a push."""
-        kernels = []
-        count = len(self.trajectory.states)
-        for course in self.trajectory.dynamics.system.grid.courses:
-            reads, slopes = self._reads(course)
-            of_states = reads[:, 2] < count
-            measurement, node, state, _ = reads[of_states].T
-            kernel = np.zeros((2 * len(course.lengths), count, len(course.rows)))
-            kernel[node, state, np.searchsorted(course.rows, measurement)] = slopes[of_states] * weights[measurement]
-            response.backward(*self._sweep(course), kernel)
-            kernel[~np.isfinite(kernel)] = 0.0
-            kernels.append(kernel)
-        return kernels
+        slopes, constants = values[reads[:, 3], reads[:, 1]], np.arange(len(self.values))
+        return Linearisation(self, entries, values, reads, slopes, constants, split_sweeps(self))

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..data.problem import Problem
 from ..errors import InputError
-from ..model.formula import Call, Formula, is_call, times
+from ..model.formula import TIME, Call, Formula, is_call, times
 from . import events
 from .fluxes import Flux
 from .tape import ONE, ZERO, Tape
@@ -72,6 +72,13 @@ class Equations:
         self._compiled: dict[Formula, int] = {}
         self._partials: dict[Flux, np.ndarray] = {}
         self.jumps = [self._start(), *(self._event(name) for name in model.events)]
+        self._states = [self.tape.input(FIRST_STATE + place) for place in range(len(self.states))]
+        self._switches: dict[Flux, list[int]] = {}
+        self.targets = [np.flatnonzero(np.not_equal(after, self._states)) for after in self.jumps[1:]]
+        self.triggers = [
+            self._changing_switches(Call("geq", (TIME, events.due(name))) if event.delay else event.trigger)
+            for name, event in model.events.items()
+        ]
         self.observables = [self.node(observable.formula) for observable in problem.observables]
 
     def declare(self, constants: Iterable[str]) -> None:
@@ -174,6 +181,18 @@ class Equations:
             self.node(amounts[state]) if state in amounts else self.tape.input(FIRST_STATE + place)
             for place, state in enumerate(self.states)
         ]
+
+    def _changing_switches(self, formula: Formula) -> list[int]:
+        """Those that can flip during a run."""
+        tape, changing = self.tape, {self._time, *self._states}
+        return [each for each in tape.switches(self.node(formula)) if not changing.isdisjoint(tape.parts(each))]
+
+    def flux_switches(self, flux: Flux) -> list[int]:
+        """The switches in a rate whose time depends on a state or on a constant that may change."""
+        if flux not in self._switches:
+            found = self._changing_switches(flux.rate)
+            self._switches[flux] = [each for each in found if self.tape.gradient(self.tape.gap(each))]
+        return self._switches[flux]
 
     def partials(self, nodes: Iterable[int]) -> np.ndarray:
         """(entry, 3): the position in `nodes`, the input that it is differentiated by, and the derivative's node."""

@@ -12,6 +12,7 @@ from . import machine
 from .machine import CODE
 
 ZERO, ONE = 0, 1
+SWITCHES = (machine.LT, machine.LEQ, machine.FLOOR, machine.CEILING)
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,12 @@ class Program:
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         """(output, point) from (input, point)."""
         return machine.run(self.code, self.rows, self.numbers, inputs)
+
+    def finite(self, inputs: np.ndarray) -> np.ndarray:
+        """With 0 where an output has no value."""
+        values = self(inputs)
+        values[~np.isfinite(values)] = 0.0
+        return values
 
     @cached_property
     def reads(self) -> set[int]:
@@ -160,6 +167,34 @@ class Tape:
             case "arctan":
                 return do("divide", ONE, do("plus", ONE, do("times", a, a)))
         return ZERO
+
+    def parts(self, node: int) -> set[int]:
+        """The node and all that it is computed from."""
+        found, waiting = {node}, [node]
+        while waiting:
+            operation, *operands = self._rows[waiting.pop()]
+            if operation > machine.INPUT:
+                waiting += (new := set(operands) - found)
+                found |= new
+        return found
+
+    def switches(self, node: int) -> list[int]:
+        """The comparisons, floors and ceilings among a node's parts."""
+        return sorted(part for part in self.parts(node) if self._rows[part][0] in SWITCHES)
+
+    def is_rounding(self, switch: int) -> bool:
+        return self._rows[switch][0] in (machine.FLOOR, machine.CEILING)
+
+    def gap(self, switch: int) -> int:
+        """What passes 0 as a comparison flips, or a whole number as a floor or ceiling does."""
+        return self.apply("minus", *self._rows[switch][1:3])
+
+    def holding(self, outputs: Sequence[int], held: Sequence[int], first_input: int) -> Program:
+        """A program in which the `held` nodes are not computed, but are further inputs."""
+        program = self.program([*outputs, *held])
+        for place, row in enumerate(program.rows[len(outputs) :]):
+            program.code[row, :2] = machine.INPUT, first_input + place
+        return Program(program.code, program.rows[: len(outputs)], program.numbers)
 
     def program(self, outputs: Sequence[int] | np.ndarray) -> Program:
         with self.lock:

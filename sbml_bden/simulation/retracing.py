@@ -1,0 +1,95 @@
+"""Finds where one trajectory switches or fires, and makes the sweeps that go through those moments."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from .grid import Course, Run
+from .recording import Samples, planned_firings
+from .runner import SimulationError
+from .splitting import CROSSING, Split
+from .sweeps import SplitSweep, Sweep
+from .switches import Switches
+
+if TYPE_CHECKING:
+    from .dynamics import Trajectory
+
+MOST_CROSSINGS = 300  # in one run; above it, all that happens between two nodes counts as one
+NARROW = 1e-4  # of its time: a crossing between two samples so close needs no further ones
+
+
+def split_sweeps(trajectory: "Trajectory") -> dict[int, Sweep]:
+    """By each condition's first node."""
+    switches, courses = trajectory.dynamics.switches, trajectory.dynamics.system.grid.courses
+    return {course.nodes.start: _sweep(trajectory, switches, course) for course in courses} if switches else {}
+
+
+class _Retraced:
+    """One run of a trajectory, from its `first` node. `nodes` are its times as they were simulated."""
+
+    def __init__(self, trajectory: "Trajectory", switches: Switches, run: Run, first: int, nodes: np.ndarray) -> None:
+        self._trajectory, self._switches, self._run = trajectory, switches, run
+        self._condition, self._before = trajectory.dynamics.system.grid.condition[first], trajectory.states[:, first]
+        samples = self._closer(self._at_nodes(first, nodes))
+        if (samples.fired[:, 0] >= 0).any():
+            start = trajectory.dynamics.system.jump_programs[0](self._inputs(np.zeros(1), self._before[:, None]))
+            samples = samples.starting_from(start)
+        self.crossings = switches.crossings(samples, self._inputs)
+        self.split = Split(run, nodes, samples, self.crossings)
+        states = samples.states_at(self.split.times)
+        states[:, 0] = self._before
+        self.inputs = self._inputs(self.split.times, states)
+
+    def _inputs(self, times: np.ndarray, states: np.ndarray) -> np.ndarray:
+        values = self._trajectory.values[:, self._condition, None]
+        return self._trajectory.dynamics.inputs(values, times, np.array(self._run.phase), states)
+
+    def _at_nodes(self, first: int, nodes: np.ndarray) -> Samples:
+        trajectory, events = self._trajectory, len(self._trajectory.dynamics.system.equations.triggers)
+        last = np.flatnonzero(np.diff(nodes, append=np.inf))  # of the nodes at one time
+        fired = trajectory.recording.fired[:, first:] if trajectory.recording else planned_firings(self._run, events)
+        return Samples(nodes[last], trajectory.states[:, first + last], fired[:, last])
+
+    def _changes(self, samples: Samples) -> np.ndarray:
+        return samples.changes(self._switches.modes(self._inputs(samples.times, samples.states)))
+
+    def _closer(self, samples: Samples) -> Samples:
+        changes, recording = self._changes(samples), self._trajectory.recording
+        if not self._switches.need_slopes:
+            changes = changes[np.diff(samples.times)[changes - 1] > NARROW * samples.times[changes]]
+        if len(changes):
+            times = samples.around(changes)
+            with suppress(SimulationError):
+                if recording:
+                    closer = recording.samples(self._condition, self._run, self._before, times)
+                else:
+                    closer = samples.interpolated(times)
+                if len(self._changes(closer)) <= MOST_CROSSINGS:
+                    return closer
+        return samples
+
+
+def _sweep(trajectory: "Trajectory", switches: Switches, course: Course) -> SplitSweep:
+    splits, inputs, sources, shares, places, matrices = [], [], [], [], [], []
+    node, own_node = 0, 0
+    unchanged = np.eye(len(trajectory.states), len(trajectory.states) + len(trajectory.values))
+    for run, (times, place) in zip(course.runs, course.requests, strict=True):
+        nodes = np.array(times)[place[: len(run.times)]]
+        retraced = _Retraced(trajectory, switches, run, course.nodes.start + node, nodes)
+        split = retraced.split
+        source, share = split.sources()
+        splits.append(split)
+        inputs.append(retraced.inputs)
+        sources.append(node + source.ravel())
+        shares.append(share.ravel())
+        places.append(own_node + split.places())
+        which = split.crossings[split.jumps == CROSSING]
+        matrices += [unchanged if each < 0 else retraced.crossings[each].matrix for each in which]
+        node, own_node = node + len(nodes), own_node + len(split.times)
+    lengths, jumps = np.hstack([each.lengths for each in splits]), np.hstack([each.jumps for each in splits])
+    values = trajectory.dynamics.derivatives[2].finite(np.hstack(inputs))
+    by_step = dict(zip(np.flatnonzero(jumps == CROSSING).tolist(), matrices, strict=True))
+    pushes = csr_array((np.hstack(shares), np.hstack(sources), 2 * np.arange(own_node + 1)), (own_node, node))
+    return SplitSweep(lengths, jumps, values, by_step, pushes, np.hstack(places))
