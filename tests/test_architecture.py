@@ -69,7 +69,7 @@ def test_imports_go_one_way():
 def test_each_modelling_library_has_one_home():
     assert {user.split("/")[0] for user in users("libsbml") | users("antimony")} == {"sbml"}
     # The reader loads a live model afresh to see what the user has changed, and simulates nothing.
-    assert {user for user in users("roadrunner") if not user.startswith("simulation/")} == {"sbml/live"}
+    assert {user for user in users("roadrunner") if not user.startswith("simulation/")} == {"sbml/live", "sbml/silence"}
 
 
 def test_what_is_imported_is_declared_and_the_reverse():

@@ -18,6 +18,7 @@ from .document import open_document, summary
 from .extract import extract
 from .files import check_size, is_model_text, locate, opened
 from .live import with_live_values
+from .silence import silence
 from .write import write_sbml
 
 MAX_STATES = 5_000
@@ -36,7 +37,9 @@ def read_model(source: Any, defaults: Mapping[str, float] | None = None) -> Mode
         return read_model(source.getSBMLDocument(), defaults)
     if hasattr(source, "getCurrentSBML"):
         # Written and read again, so that the user's changes are part of the original and not edits of ours.
-        return _from_text(write_sbml(with_live_values(source, _from_text)), None, defaults)
+        with silence:
+            model = with_live_values(source, _from_text)
+        return _from_text(write_sbml(model), None, defaults)
     if isinstance(source, str) and is_model_text(source):
         return _from_text(source, None, defaults)
     if not isinstance(source, str | Path):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..sbml.silence import silence
 from . import settings
 from .document import Document
 from .equations import Equations
@@ -28,14 +29,14 @@ class Runner:
         self._integrator = self._runner.integrator
         self._size = len(equations.states)
         fired = [f"fired{number}" for number in range(len(equations.model.events))]
-        with settings.silence:
+        with silence:
             self._runner.timeCourseSelections = [f"x{place}" for place in range(self._size)] + fired
         self._indices = np.arange(len(self.fluxes) + len(self.constants) + len(fired), dtype=np.int32)
         self._unfired = np.full(len(fired), -1.0)
         self._fires_at_start = not all(event.initially_true for event in equations.model.events.values())
 
     def tolerate(self, relative: float, absolute: np.ndarray, steps: int) -> None:
-        with settings.silence:
+        with silence:
             self._integrator.relative_tolerance = relative
             self._integrator.absolute_tolerance = [float(each) for each in absolute]
             self._integrator.maximum_num_steps = steps
@@ -45,7 +46,7 @@ class Runner:
         if not np.isfinite(start).all():
             raise SimulationError("an initial value is not a finite number")
         try:
-            with settings.silence:
+            with silence:
                 self._model.reset(settings.RESET)
                 self._integrator.maximum_time_step = times[-1] / 12  # or a model at rest would step over a pulse
                 values = np.concatenate([switches, constants, self._unfired])
