@@ -6,16 +6,15 @@ import io
 import os
 import re
 import zipfile
-from collections import Counter
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Iterable, Sequence
 from numbers import Real
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from . import delimited
 from .errors import TableError
 from .text import decode
 
@@ -24,7 +23,10 @@ Source: TypeAlias = str | os.PathLike | pd.DataFrame
 
 MAX_BYTES = 200_000_000
 MAX_CELLS = 10_000_000
-SEPARATORS = "\t;,"
+
+
+class Percent(float):
+    """A workbook's 0.05 that is shown as 5%."""
 
 
 class Grid(NamedTuple):
@@ -38,6 +40,8 @@ def from_frame(frame: pd.DataFrame) -> Grid:
     """The header, then the rows. An index becomes the first columns, unless it only counts the rows."""
     if frame.columns.nlevels > 1:
         raise TableError("DataFrame: the columns have several levels; give each column one name")
+    if frame.index.nlevels > 1 and not any(frame.index.names):
+        raise TableError("DataFrame: the index has several levels with no names; name them, as condition or time")
     if any(name is not None for name in frame.index.names):
         frame = frame.reset_index([name for name in frame.index.names if name not in frame.columns])
     elif not frame.index.equals(pd.RangeIndex(len(frame))):
@@ -59,11 +63,8 @@ def from_file(source: str | os.PathLike) -> Grid:
         return Grid(path.name, _worksheet(content, worksheet, path.name), checksum)
     lines = io.StringIO(to_text(content, path.name)).readlines()
     try:
-        separator = _separator(lines)
-        records = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        return Grid(
-            path.name, _tidy(([cell.strip() for cell in row] for row in records), path.name), checksum, separator
-        )
+        separator = delimited.separator_of(lines)
+        return Grid(path.name, _tidy(delimited.records(lines, separator), path.name), checksum, separator)
     except csv.Error as error:
         raise TableError(f"{path.name}: {error}; look for a quote that is never closed") from None
 
@@ -86,18 +87,6 @@ def to_text(content: bytes, name: str) -> str:
     return io.StringIO(text, newline=None).read()
 
 
-def _separator(lines: list[str]) -> str:
-    """The one that cuts most lines into equally many cells. Blanks count only if nothing else cuts."""
-    sample = list(islice(filter(str.strip, lines), 60))
-
-    def agreement(separator: str) -> int:
-        widths = Counter(len(row) for row in csv.reader(sample, delimiter=separator, skipinitialspace=True))
-        return max((count for width, count in widths.items() if width > 1), default=0)
-
-    best = max(SEPARATORS, key=agreement)
-    return " " if agreement(best) < 2 and 2 * agreement(" ") > len(sample) else best
-
-
 def _worksheet(content: bytes, wanted: str | None, name: str) -> list[list[Cell]]:
     import openpyxl
 
@@ -108,7 +97,7 @@ def _worksheet(content: bytes, wanted: str | None, name: str) -> list[list[Cell]
         for page in book.worksheets:
             if page.title == wanted or (wanted is None and page.sheet_state == "visible"):
                 page.reset_dimensions()  # some programs state them wrongly
-                tables[page.title] = _tidy(([_cell(value) for value in row] for row in page.values), name)
+                tables[page.title] = _tidy(([_shown(cell) for cell in row] for row in page.rows), name)
     except (zipfile.BadZipFile, KeyError, OSError, SyntaxError):
         raise TableError(f"{name} is not an Excel workbook that can be read; save it as .xlsx or CSV") from None
     if not tables:
@@ -119,6 +108,11 @@ def _worksheet(content: bytes, wanted: str | None, name: str) -> list[list[Cell]
     return tables[numeric[0]] if numeric else max(tables.values(), key=len)
 
 
+def _shown(cell: Any) -> Cell:
+    value = _cell(cell.value)
+    return Percent(value) if isinstance(value, float) and re.search(r"[0#] ?%", cell.number_format) else value
+
+
 def _cell(value: object) -> Cell:
     if isinstance(value, float):
         return value
@@ -127,9 +121,9 @@ def _cell(value: object) -> Cell:
     return "" if value is None else str(value).strip()
 
 
-def _tidy(records: Iterable[list[Cell]], name: str) -> list[list[Cell]]:
+def _tidy(records: Iterable[Sequence[Cell]], name: str) -> list[list[Cell]]:
     rows, cells = [], 0
-    for row in records:
+    for row in map(list, records):
         while row and row[-1] == "":
             row.pop()
         rows.append(row)

@@ -12,12 +12,13 @@ def decode(content: bytes) -> str:
     return str(UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup) if content else ""
 
 
+def inert(cell: object) -> object:
+    """With an apostrophe before any text that a spreadsheet would run as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+
+
 def csv_text(table: pd.DataFrame, separator: str = ",", float_format: str | None = None) -> str:
-    """Without the index, and with an apostrophe before any text that a spreadsheet would run as a formula."""
-
-    def inert(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
-
+    """Without the index, and with all text inert."""
     words = table.select_dtypes(exclude=["number", "bool"]).columns
     safe = table.copy()
     safe[words] = table[words].map(inert)

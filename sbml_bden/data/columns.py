@@ -3,8 +3,10 @@
 from collections.abc import Collection, Sequence
 
 import numpy as np
+import pandas as pd
 
-from tidytable import Sheet, TableError
+from tidytable import Sheet, TableError, extras
+from tidytable.roles import Role, role_of
 
 TIME = ("time", "t", "times", "time point")
 CONDITION = ("condition", "condition id", "simulation condition id", "condition name", "experiment", "treatment")
@@ -46,6 +48,14 @@ def labels(sheet: Sheet, column: str, used: np.ndarray, problems: list[str]) -> 
     return words
 
 
-def is_remark(sheet: Sheet, column: str) -> bool:
-    """Whether a column holds no number at all."""
-    return bool(np.isnan(sheet.numbers(column, problems=[])).all())
+def keys(sheet: Sheet, time: str, condition: str | None, replicate: str | None) -> pd.DataFrame:
+    """The `extras.keys` that these columns give."""
+    labels = (sheet.text(column) if column else "" for column in (condition, replicate))
+    return extras.keys(sheet, sheet.numbers(time, infinite=True, problems=[]), *labels)
+
+
+def is_extra(sheet: Sheet, column: str) -> bool:
+    """Whether a column that names nothing in the model is for `extras` to judge, rather than a misspelt id."""
+    is_marker = role_of(column, whole=True) in (Role.REST, Role.CENSORING, Role.EXCLUSION, Role.UNIT)
+    counts = column not in ("N", "NO") and extras.is_bookkeeping(sheet, column)  # these two may well be species
+    return is_marker or sheet.is_text(column) or counts

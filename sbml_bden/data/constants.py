@@ -8,8 +8,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from tidytable import Sheet, TableError, key
+from tidytable import Sheet, TableError, extras, key
+from tidytable.deviations import Deviation, deviation, shares
 
+from .doses import ROUNDING
 from .names import Names
 from .problem import Problem, Uncertainty
 
@@ -19,18 +21,23 @@ COLUMNS = ("constant", "parameter", "parameter id", "id", "name")
 _WORDS = {"fixed": 0.0, "free": None}
 
 
-def read_constants(sheet: Sheet, problems: list[str]) -> Known:
+def read_constants(sheet: Sheet, names: Names, problems: list[str]) -> Known:
     """One row a constant, with any of the columns sd, lower and upper."""
-    label = sheet.find(*COLUMNS)
-    found = [sheet.find("sd", "relative sd"), sheet.find("lower", "lower bound"), sheet.find("upper", "upper bound")]
-    if label is None or not any(found):
+    label, value = sheet.find(*COLUMNS), sheet.find("value", "nominal value")
+    stated = next(
+        (each for column in sheet.columns if (each := deviation(sheet, column, names.resolve)) and not each.of), None
+    )
+    limits = [sheet.find("lower", "lower bound", "min"), sheet.find("upper", "upper bound", "max")]
+    if label is None or not (stated or any(limits)):
         raise TableError(f"{sheet.name} needs a column called constant, and one or more of sd, lower and upper")
-    if found[0]:
-        cells = [_WORDS.get(key(str(cell)), cell) for cell in sheet.cells[found[0]]]
-        sheet = replace(sheet, cells={**sheet.cells, found[0]: ["" if cell is None else cell for cell in cells]})
-    sd, lower, upper = (
+    read = (label, value, stated and stated.column, *limits)
+    problems += extras.check_list(sheet, [column for column in sheet.columns if column not in read])
+    if value:
+        problems += _other_values(sheet, label, value, names)
+    sd = _sds(sheet, stated, problems) if stated else np.full(len(sheet), np.nan)
+    lower, upper = (
         sheet.numbers(column, infinite=True, problems=problems) if column else np.full(len(sheet), np.nan)
-        for column in found
+        for column in limits
     )
     known = {}
     for place, name in enumerate(sheet.text(label)):
@@ -39,6 +46,28 @@ def read_constants(sheet: Sheet, problems: list[str]) -> Known:
         bounds = float(np.fmax(lower[place], -np.inf)), float(np.fmin(upper[place], np.inf))
         known[name] = Uncertainty(None if np.isnan(sd[place]) else float(sd[place]), *bounds)
     return known
+
+
+def _sds(sheet: Sheet, stated: Deviation, problems: list[str]) -> np.ndarray:
+    column = stated.column
+    if key(stated.unit) not in ("", "%", "-", "ln", "log") and not stated.relative:
+        problems.append(f"{sheet.name}: the column {column} has a unit; give a relative sd, such as 0.2 for 20 %")
+    cells = [_WORDS.get(key(str(cell)), cell) for cell in sheet.cells[column]]
+    worded = replace(sheet, cells={**sheet.cells, column: ["" if cell is None else cell for cell in cells]})
+    # An sd of a constant's logarithm may well be above 1.
+    return shares(worded, stated._replace(relative="cv" in key(column)), problems)
+
+
+def _other_values(sheet: Sheet, label: str, column: str, names: Names) -> list[str]:
+    """The table cannot set a constant, so a column of values must repeat the model's."""
+    problems: list[str] = []
+    for place, (word, value) in enumerate(
+        zip(sheet.text(label), sheet.numbers(column, problems=problems), strict=True)
+    ):
+        own = names.model.initial.get(meaning.id) if (meaning := names.resolve(word)) else None
+        if isinstance(own, float) and not (np.isnan(value) or math.isclose(own, value, rel_tol=ROUNDING)):
+            problems.append(f"{sheet.where(place, column)}: the model has {own:g}; change {word} there, not here")
+    return problems
 
 
 def with_constants(problem: Problem, known: Known, problems: list[str]) -> Problem:

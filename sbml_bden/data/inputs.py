@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from tidytable import Sheet, TableError, key
+from tidytable import Sheet, TableError, extras, titles, units
+from tidytable.unit_columns import units_of
 
 from ..model.formula import Call, Formula, interpolation, times
 from ..model.model import Model
@@ -20,22 +21,26 @@ Courses = Mapping[str, Mapping[str, Formula]]  # id: condition, or "" for all: i
 
 def read_inputs(sheet: Sheet, names: Names, conditions: Sequence[str], time_unit: str, problems: list[str]) -> Courses:
     time_column = columns.time_column(sheet, names.ids)
+    sheet = titles.without_titles(sheet, time_column)
     condition = columns.role(sheet, columns.CONDITION, names.ids)
     replicate = columns.role(sheet, columns.REPLICATE, names.ids)
-    unit = sheet.units[time_column]
-    if unit and time_unit and _time_unit(unit) != _time_unit(time_unit):
+    others = [column for column in sheet.cells if column not in (time_column, condition, replicate)]
+    spare = [column for column in others if not column or not names.resolve(column) and columns.is_extra(sheet, column)]
+    read = [column for column in others if column not in spare]
+    unit = max(units_of(sheet, time_column, time_column, spare))
+    if unit and time_unit and units.spelling(unit.lower()) != units.spelling(time_unit.lower()):
         problems.append(f"{sheet.name} has times in {unit} and the measurements in {time_unit}; use the model's unit")
 
     series = {}
-    for column in sheet.columns:
+    for column in read:
         meaning = names.resolve(column)
-        if column in (time_column, condition, replicate) or (meaning is None and columns.is_remark(sheet, column)):
-            continue
         values = sheet.numbers(column, problems=problems)
         if meaning is None:
             problems.append(f"{sheet.name}: the column {names.unknown(column)}")
         elif reason := _unfit(meaning.id, names.model) or ("has two columns" if meaning.id in series else ""):
             problems.append(f"{sheet.name}: the input {meaning.id} {reason}")
+        elif units.is_logarithm(meaning.unit):
+            problems.append(f"{sheet.name}: {column} holds logarithms; give the values themselves")
         elif np.count_nonzero(~np.isnan(values)) > MAX_POINTS:
             problems.append(f"{sheet.name}: {column} has more than {MAX_POINTS:,} points, the limit; thin it out")
         elif not np.isnan(values).all():
@@ -44,6 +49,8 @@ def read_inputs(sheet: Sheet, names: Names, conditions: Sequence[str], time_unit
         raise TableError(*[] if problems else [f"{sheet.name} has no measured input beside the time"])
 
     used = np.asarray(np.isfinite([values for values, _ in series.values()]).any(axis=0))
+    keys = columns.keys(sheet, time_column, condition, replicate)[used]
+    problems += extras.check(sheet, spare, keys, time_column, read) + titles.check(sheet, keys)
     time = columns.times(sheet, time_column, used, problems, infinite=False)
     words = columns.labels(sheet, condition, used, problems) if condition else [""] * len(sheet)
     matched = match(words, conditions or words, sheet.name, "the conditions or the measurements", problems)
@@ -109,9 +116,3 @@ def _unfit(name: str, model: Model) -> str:
         return "is local to a reaction; make it a global parameter"
     events = [event for event, content in model.events.items() if name in content.assignments]
     return f"is also set by the event {events[0]}; remove one of them" if events else ""
-
-
-def _time_unit(unit: str) -> str:
-    """One spelling for h, hr and hours."""
-    word = key(unit)
-    return word[0] if word.startswith(("sec", "h", "day", "w")) else "min" if word.startswith("min") else word

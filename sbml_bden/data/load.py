@@ -17,6 +17,7 @@ from . import columns
 from . import constants as constant_table
 from . import observables as formulas
 from .conditions import DEFAULT, MAX_CONDITIONS, Settings, match, read_conditions
+from .doses import check_doses
 from .inputs import Courses, read_inputs, with_inputs
 from .measurements import Entries, read_measurements
 from .names import Names
@@ -62,7 +63,7 @@ def load_problem(
         with reading.going_on():
             if not isinstance(constants, Mapping):
                 sheet = reading.table("constants", constants, constant_table.COLUMNS)
-                constants = constant_table.read_constants(sheet, reading.problems)
+                constants = constant_table.read_constants(sheet, Names(problem.model), reading.problems)
             problem = constant_table.with_constants(problem, constants, reading.problems)
     refuse(reading.problems)
     return replace(problem, checksums={**problem.checksums, **reading.checksums})
@@ -91,7 +92,7 @@ def _from_tables(
     if conditions is not None:
         with reading.going_on():
             sheet = reading.table("conditions", conditions, columns.CONDITION)
-            settings = read_conditions(sheet, own_names, problems)
+            settings = read_conditions(sheet, own_names, problems, inputs=inputs is not None)
     named = _condition_names(entries, settings, problems) if entries else {}
     order = list(dict.fromkeys(named.values()))
     if inputs is not None:
@@ -100,6 +101,9 @@ def _from_tables(
             courses = read_inputs(
                 sheet, own_names, list(settings or order), entries.time_unit if entries else "", problems
             )
+    if entries and not problems:
+        doses = [dose for dose in entries.doses if dose.meaning.id not in courses]
+        problems += check_doses(doses, [named[word] for word in entries.condition], settings or {}, names.model)
     if len(order) > 1 and conditions is None and not problems and all("" in each for each in courses.values()):
         problems.append(
             f"the measurements have the conditions {', '.join(order[:8])}, but nothing says how they differ; "

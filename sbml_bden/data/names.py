@@ -14,6 +14,7 @@ from ..model.model import Model
 # How roadrunner and COPASI head their columns.
 _CONCENTRATION = re.compile(r"\[(.+)\](?:_0)?|init\(\[(.+)\]\)")
 _WRAPPED = re.compile(r"(?:Values|Compartments)\[(.+)\](?:\.Initial\w+|\.Volume)?|init\((\w+)\)|\((.+)\)\.Flux")
+_INITIAL = re.compile(r"\]_0|^init\(|\.Initial")
 
 
 class Meaning(NamedTuple):
@@ -56,6 +57,11 @@ class Spellings:
 
 def themselves(words: Iterable[str]) -> list[tuple[str, str]]:
     return [(word, word) for word in words]
+
+
+def is_initial(label: str) -> bool:
+    """Whether a label such as `[A]_0` or `init(A)` asks for the value at the start."""
+    return bool(_INITIAL.search(label))
 
 
 class Names:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Literal, TypeAlias
 
-from tidytable import Sheet, TableError
+from tidytable import Sheet, TableError, extras
 
 from ..errors import InputError
 from ..model.formula import Formula, divide, plus, substitute, symbols, times
@@ -22,6 +22,8 @@ def formula_texts(sheet: Sheet) -> dict[str, str]:
     name, formula = sheet.find(*COLUMNS), sheet.find("formula", "observable formula")
     if name is None or formula is None:
         raise TableError(f"{sheet.name} needs the columns observable and formula")
+    if problems := extras.check_list(sheet, [column for column in sheet.columns if column not in (name, formula)]):
+        raise TableError(*problems)
     texts = dict(zip(sheet.text(name), sheet.text(formula), strict=True))
     if len(texts) < len(sheet):
         raise TableError(f"{sheet.name} defines an observable twice; give each one row")

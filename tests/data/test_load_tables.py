@@ -190,7 +190,7 @@ def test_all_problems_are_reported_at_once(load):
         ("time,A (WT),A (KO)\n1,2,3\n", {}, "are both A"),
         ("time,A (log2)\n1,2\n", {}, "logarithms"),
         ("time,A,B_sd\n1,2,3\n", {}, "sd of B"),
-        ("time,A,strain\n1,2,WT\n2,2,WT\n1,3,KO\n2,3,KO\n", {}, "differ only in the column strain"),
+        ("time,A,strain\n1,2,WT\n2,2,WT\n1,3,KO\n2,3,KO\n", {}, "the column strain tells rows apart"),
         ("time,A,conditon\n1,2,low\n", {}, "rename it condition"),
         ("time,A\n1,0\n", {"noise": "lognormal"}, "row 2: log-normal"),
         ("time,A,sd\n1,0.3,0.1\n2,0.1,1.7e-17\n", {}, "row 3: an sd must be above 0"),

@@ -40,6 +40,7 @@ def values(sheet):
         CLEAN.replace("A", "A (µM)").encode("cp1252"),
         "Blot 3, repeated\n\n" + CLEAN + ",,\n,,\n",
         "Exported by,Ann\nTime,12:30\nVersion,3\n\n" + CLEAN,
+        "```csv\n" + CLEAN + "```\n",
         "sep=;\n" + CLEAN.replace(",", ";"),
         "clock,cytosol,nucleus\n" + CLEAN,
         "# " + CLEAN + "# the end\n",
