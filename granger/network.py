@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from granger.series import Series
-from tidytable import csv_text
+from tidytable import csv_text, inert
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -129,8 +129,10 @@ class Network:
             *zip(edges["source"], np.where(edges["sign"] > 0, "activates", "represses"), edges["target"], strict=True)
         ]
         linked = {*edges["source"], *edges["target"]}
-        lone = [(gene,) for gene in self.genes if gene not in linked]
-        return "".join("\t".join(re.sub(r"\s", " ", str(cell)) for cell in row) + "\n" for row in [*rows, *lone])
+        lines = ["\t".join(map(_sif_word, row)) for row in rows]
+        lines += [_sif_word(gene) for gene in self.genes if gene not in linked]
+        # Cytoscape splits names at their blanks until it has seen a tab.
+        return "".join(line + "\t" * (" " in line and not rows) + "\n" for line in lines)
 
     def plot_graph(self, ax: Axes | None = None) -> Axes:
         from granger.plots import plot_graph
@@ -141,6 +143,13 @@ class Network:
         from granger.plots import plot_matrix
 
         return plot_matrix(self, ax)
+
+
+def _sif_word(name: Any) -> str:
+    """SIF has no quotes, so a tab or a line break is spelt out, as in `\\t`, which keeps different names apart."""
+    word = re.sub(r"[^\S ]|[\x00-\x1f]", lambda match: match[0].encode("unicode_escape").decode(), str(name))
+    bare = word.lstrip(' "')
+    return word if inert(bare) == bare else f"'{word}"
 
 
 def spreadsheet_text(table: pd.DataFrame, separator: str = ",") -> str:

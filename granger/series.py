@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from granger.tables import read_experiments
+from granger.columns import check_count
+from granger.tables import check_time_units, read_experiments
 
 FEWEST_STEPS = 5
 
@@ -93,6 +94,8 @@ def as_series(source: Any, driven: Sequence[Iterable[Any]] | None = None) -> Ser
     if not frames:
         raise ValueError("The series hold no measurements.")
     genes = tuple(dict.fromkeys(gene for frame in frames for gene in frame.columns))
+    check_count(len(genes))
+    check_time_units(frames)
     if len(genes) < 2:
         raise ValueError(f"A network needs at least two genes; the series have {len(genes)}.")
     if driven is not None and len(driven) != len(frames):

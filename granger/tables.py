@@ -8,46 +8,83 @@ import numpy as np
 import pandas as pd
 
 import tidytable
-from tidytable import Sheet, TableError
+from granger import columns
+from tidytable import Sheet, TableError, extras, titles, units
+from tidytable.numbers import is_number
+from tidytable.roles import Role, role_of
+from tidytable.unit_columns import units_of
 
 TIME = ("time", "times", "timepoint", "hour", "hours", "minute", "minutes", "day", "days")
-EXPERIMENT = ("experiment", "experiment id", "condition", "series", "treatment", "perturbation")
-REPLICATE = ("replicate", "rep")
 GENE = ("gene", "gene id", "gene name", "observable", "species", "variable")
 VALUE = ("value", "expression", "measurement", "level", "count")
-REMARKS = ("sample", "sample id", "note", "notes", "comment", "comments", "remark", "remarks")
 
-_SPECIAL = {tidytable.key(name) for name in TIME + EXPERIMENT + REPLICATE + GENE + REMARKS}
+_SPECIAL = {tidytable.key(name) for name in TIME + GENE + columns.EXPERIMENT + columns.REPLICATE + columns.REMARKS}
 _TIME_HEADER = re.compile(r"(?:t|time)?[ _=]?(-?\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)[ _]?([a-z]*)", re.IGNORECASE)
 
 
 def read_experiments(source: tidytable.Source) -> list[pd.DataFrame]:
-    """One frame for each experiment, indexed by time, with a column for each gene."""
+    """One frame for each experiment, with a column for each gene. The index is the time, and is named by its unit."""
     if isinstance(source, pd.DataFrame):
         if isinstance(source.index, pd.DatetimeIndex | pd.TimedeltaIndex):
-            source = source.set_axis((source.index - source.index.min()).total_seconds().rename("time"))
+            source = source.set_axis((source.index - source.index.min()).total_seconds().rename("time (s)"))
         if _is_plain(source):
-            frame = source.astype(float)
-            runs = _runs(frame.index.to_numpy(float), np.zeros(len(frame)), "DataFrame", labelled=False)
-            return [part for _, part in frame.groupby(runs)]
+            columns.check_count(source.shape[1])
+            unit = tidytable.split_unit(str(source.index.name))[1]
+            if not any(columns.is_telling(str(column)) for column in source.columns):
+                frame = source.astype(float).rename_axis(unit)
+                runs = _runs(frame.index.to_numpy(float), np.zeros(len(frame)), "DataFrame", labelled=False)
+                return _checked("DataFrame", [part for _, part in frame.groupby(runs)])
+            source = source.rename_axis(f"time ({unit})" if unit else "time")
     sheet = tidytable.read(source, (*TIME, "t", *GENE))
     time = _time_column(sheet, source)
-    if time is None:
-        return [_one_row_a_gene(sheet)]
-    labels = [column for name in EXPERIMENT + REPLICATE if (column := sheet.find(name))]
-    # With a new value in most rows, Rep is a repressor.
-    labels = [each for each in labels if each.lower() != "rep" or 2 * len(set(sheet.text(each))) <= len(sheet)]
+    return [_one_row_a_gene(sheet)] if time is None else _one_row_a_time(titles.without_titles(sheet, time), time)
+
+
+def _one_row_a_time(sheet: Sheet, time: str) -> list[pd.DataFrame]:
+    """A wide or a long table."""
     gene, value = sheet.find(*GENE), sheet.find(*VALUE)
-    rows = pd.DataFrame({"time": sheet.numbers(time), "block": sheet.blocks})
-    rows["label"] = (
-        list(zip(*(map(_loosely, _labels(sheet, column)) for column in labels), strict=True)) if labels else ""
-    )
+    is_long = bool(gene and value)
+    rest = [column for column in sheet.columns if column not in ((time, gene, value) if is_long else (time,))]
+    rows = _rows(sheet, time)
+    labels = columns.labels(sheet, rows["time"].to_numpy(), rest, wide=not is_long)
+    rest = [column for column in rest if column not in labels]
+    rows["condition"] = _joined(sheet, labels)
+    if gene and value:
+        rows["observable"], rows["value"] = _gene_names(sheet, gene, rows), sheet.numbers(value)
+        read = [value]
+        rest = [column for column in rest if role_of(column) is not Role.NOISE]  # no method uses an sd
+    else:
+        read, rest = columns.genes(sheet, rest)
+        columns.check_count(len(read))
+    rows["condition"] += titles.block_titles(sheet, rows[extras.KEYS])
+    _check_labels(sheet, rows)
+    rows["replicate"] = _number_runs(sheet, rows)
+    experiment = rows.groupby(["condition", "replicate"], sort=False).ngroup()
+    rest += [""] * ("" in sheet.cells and time != "")
+    if problems := extras.check(sheet, rest, rows[extras.KEYS].assign(condition=experiment), time, read):
+        raise TableError(*problems)
+    unit = max(units_of(sheet, time, time, rest))
+    frames = _long(rows, experiment) if is_long else _wide(sheet, rows, experiment, read)
+    return [frame.rename_axis(unit) for frame in frames]
+
+
+def _rows(sheet: Sheet, time: str) -> pd.DataFrame:
+    """The `extras.keys`, with the times alone filled in."""
+    rows = extras.keys(sheet, sheet.numbers(time))
     if blank := np.flatnonzero(rows["time"].isna()).tolist():
         raise TableError(*(f"{sheet.where(place, time)}: the time is missing" for place in blank))
-    _check_labels(sheet, rows)
-    if gene and value:
-        return _long(sheet, rows, gene, value, bool(labels))
-    return _wide(sheet, rows, {time, *labels, *map(sheet.find, REMARKS)}, bool(labels))
+    return rows
+
+
+def _joined(sheet: Sheet, labels: list[str]) -> list[str] | str:
+    words = [[f"{_loosely(word)}\n" for word in _labels(sheet, column)] for column in labels]
+    return list(map("".join, zip(*words, strict=True))) or ""
+
+
+def _checked(name: str, experiments: list[pd.DataFrame]) -> list[pd.DataFrame]:
+    for experiment in experiments:
+        columns.check_averages(name, experiment)
+    return experiments
 
 
 def _is_plain(frame: pd.DataFrame) -> bool:
@@ -58,10 +95,16 @@ def _is_plain(frame: pd.DataFrame) -> bool:
         and frame.columns.is_unique
         and names[:1] != ["t"]
         and _SPECIAL.isdisjoint(map(tidytable.key, names))
+        and not _names_genes(frame.index.name)
+        and not columns.are_samples(names)
         and all(map(pd.api.types.is_numeric_dtype, {frame.index.dtype, *frame.dtypes}))
         and np.isfinite(frame.index).all()
         and not np.isinf(frame.to_numpy(float)).any()
     )
+
+
+def _names_genes(name: object) -> bool:
+    return tidytable.key(str(name)) in map(tidytable.key, GENE)
 
 
 def _time_column(sheet: Sheet, source: tidytable.Source) -> str | None:
@@ -70,9 +113,12 @@ def _time_column(sheet: Sheet, source: tidytable.Source) -> str | None:
     short = sheet.find("t")  # elsewhere than in front, or in a long table, T is a gene
     if short and (short == sheet.columns[0] or short.startswith("t") or sheet.find(*VALUE)):
         return short
+    first, *rest = sheet.cells
+    if _names_genes(first) or columns.are_samples(rest) or (first == "" and sheet.is_text("")):
+        return None
     if isinstance(source, pd.DataFrame) and pd.api.types.is_numeric_dtype(source.index) and source.index.name:
         return str(source.index.name)
-    return "" if "" in sheet.cells and not _times_in_header(sheet) else None
+    return "" if first == "" and not _times_in_header(sheet) else None
 
 
 def _times_in_header(sheet: Sheet) -> list[float]:
@@ -94,7 +140,7 @@ def _loosely(label: str) -> str:
 
 def _check_labels(sheet: Sheet, rows: pd.DataFrame) -> None:
     """An experiment of one time point gives no step, so a slip in its label would lose the row without a word."""
-    alone = rows.groupby("label")["time"].transform("nunique") == 1
+    alone = rows.groupby("condition")["time"].transform("nunique") == 1
     if alone.any() and not alone.all():
         message = "this experiment has only one time point; correct its label, or delete the row"
         raise TableError(*(f"{sheet.where(place)}: {message}" for place in np.flatnonzero(alone).tolist()))
@@ -116,54 +162,68 @@ def _runs(times: np.ndarray, blocks: np.ndarray, name: str, labelled: bool) -> n
     )
 
 
-def _wide(sheet: Sheet, rows: pd.DataFrame, others: set[str | None], labelled: bool) -> list[pd.DataFrame]:
-    columns = [column for column in sheet.columns if column not in others]
-    split = [tidytable.split_unit(column) for column in columns]
-    names = [name for name, _ in split] if len({unit for _, unit in split}) == 1 else columns
-    table = pd.DataFrame(sheet.matrix(columns), rows["time"], [re.sub(r"^\[(.+)\]$", r"\1", name) for name in names])
-    if not table.columns.is_unique:
-        raise TableError(f"{sheet.name}: two columns mean {table.columns[table.columns.duplicated()][0]}; keep one")
-    return [
-        experiment
-        for _, part in rows.groupby("label", sort=False)
-        for _, experiment in table.iloc[part.index].groupby(
-            _runs(part["time"].to_numpy(), part["block"].to_numpy(), sheet.name, labelled)
-        )
-    ]
-
-
-def _long(sheet: Sheet, rows: pd.DataFrame, gene: str, value: str, labelled: bool) -> list[pd.DataFrame]:
-    rows = rows.assign(gene=_labels(sheet, gene), value=sheet.numbers(value))
-    # Per1 and PER1 are one gene, unless both are measured at one time.
-    key = rows["gene"].map({name: _loosely(name) for name in rows["gene"].unique()})
-    distinct = (
-        rows.groupby([key, rows["label"], rows["time"]])["gene"].transform("nunique").groupby(key).transform("max") > 1
-    )
-    rows["gene"] = rows["gene"].where(distinct, rows["gene"].groupby(key).transform(lambda names: names.mode()[0]))
-    runs = np.zeros(len(rows), int)
-    for _, part in rows.groupby(["label", "gene"], sort=False):
-        runs[part.index] = _runs(part["time"].to_numpy(), part["block"].to_numpy(), sheet.name, labelled)
-    rows["run"] = runs
-    if (rows.groupby(["label", "gene"])["run"].max().groupby("label").nunique() > 1).any():
+def _number_runs(sheet: Sheet, rows: pd.DataFrame) -> np.ndarray:
+    """(rows,): which of its label's experiments each row is in."""
+    runs, labelled = np.zeros(len(rows), int), bool(rows["condition"].any())
+    time = rows["time"].to_numpy()
+    for places in rows.groupby(["condition", "observable"]).indices.values():
+        runs[places] = _runs(time[places], sheet.blocks[places], sheet.name, labelled)
+    last = pd.Series(runs).groupby([rows["condition"], rows["observable"]]).max()
+    if (last.groupby("condition").nunique() > 1).any():
         raise TableError(
             f"{sheet.name}: the time starts again more often for some genes than for others, so their experiments "
             "cannot be matched. Add a column named experiment or replicate."
         )
-    genes = rows["gene"].unique()
-    return [
-        part.pivot_table("value", "time", "gene").reindex(columns=genes)
-        for _, part in rows.groupby(["label", "run"], sort=False)
-    ]
+    return runs
+
+
+def _wide(sheet: Sheet, rows: pd.DataFrame, experiment: pd.Series, genes: list[str]) -> list[pd.DataFrame]:
+    split = [tidytable.split_unit(column) for column in genes]
+    names = [name for name, _ in split] if len({unit for _, unit in split}) == 1 else genes
+    table = pd.DataFrame(sheet.matrix(genes), rows["time"], [re.sub(r"^\[(.+)\]$", r"\1", name) for name in names])
+    if not table.columns.is_unique:
+        raise TableError(f"{sheet.name}: two columns mean {table.columns[table.columns.duplicated()][0]}; keep one")
+    return _checked(sheet.name, [part for _, part in table.groupby(experiment.to_numpy())])
+
+
+def _gene_names(sheet: Sheet, column: str, rows: pd.DataFrame) -> pd.Series:
+    """Per1 and PER1 are one gene, unless both are measured at one time."""
+    names = pd.Series(_labels(sheet, column))
+    key = names.map({name: _loosely(name) for name in names.unique()})
+    columns.check_count(key.nunique())
+    distinct = names.groupby([key, rows["condition"], rows["time"]]).transform("nunique").groupby(key).transform("max")
+    return names.where(distinct > 1, names.groupby(key).transform(lambda spellings: spellings.mode()[0]))
+
+
+def _long(rows: pd.DataFrame, experiment: pd.Series) -> list[pd.DataFrame]:
+    genes = rows["observable"].unique()
+    parts = rows.groupby(experiment)
+    return [part.pivot_table("value", "time", "observable").reindex(columns=genes) for _, part in parts]
 
 
 def _one_row_a_gene(sheet: Sheet) -> pd.DataFrame:
-    first, *columns = sheet.cells
+    first, *samples = sheet.cells
     if not (times := _times_in_header(sheet)):
+        columns.check_clocks(sheet.name, sheet.columns if not columns.are_samples(samples) else [])
         raise TableError(
             f"{sheet.name} has no column named time (it starts with {', '.join(sheet.columns[:4])}). Name one so, "
-            "or give one row for each gene, with the times, in one unit, as the column names."
+            "or give one row for each gene, with the times alone, in one unit, as the column names, and a table for "
+            "each strain and replicate."
         )
     genes = pd.Index(sheet.text(first))
+    if is_number(first) or "" in genes:
+        raise TableError(f"{sheet.name}: some rows name no gene; give each its gene in the first column")
+    columns.check_count(len(genes))
     if not genes.is_unique:
         raise TableError(f"{sheet.name}: the gene {genes[genes.duplicated()][0]} has several rows; keep one")
-    return pd.DataFrame(sheet.matrix(columns).T, times, genes).loc[:, genes.str.lower() != "total"]
+    if labels := columns.label_rows(list(genes)):
+        raise TableError(f"{sheet.name}: the row {labels[0]} is no gene; give a table for each experiment, without it")
+    unit = max(_TIME_HEADER.sub(r"\2", sample) for sample in samples)
+    frame = pd.DataFrame(sheet.matrix(samples).T, pd.Index(times, name=unit), genes)
+    return frame.loc[:, genes.str.lower() != "total"]
+
+
+def check_time_units(experiments: list[pd.DataFrame]) -> None:
+    stated = {units.spelling(unit) for each in experiments if units.is_time(unit := str(each.index.name))}
+    if len(stated) > 1:
+        raise TableError(f"The series have times in {' and in '.join(sorted(stated))}; use one unit in all of them.")

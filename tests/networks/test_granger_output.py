@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import networkx as nx
 import pandas as pd
 import pytest
@@ -20,7 +22,7 @@ def test_graphml_keeps_names_signs_and_lone_genes(network, tmp_path):
 
 def test_sif(network):
     assert sorted(network.export("sif").decode().splitlines()) == [
-        "=A<1>\tactivates\tB",
+        "'=A<1>\tactivates\tB",
         "B\trepresses\t$\\no$ C",
         "D",
         "E",
@@ -42,3 +44,15 @@ def test_plots_show_the_edges(network):
     signed = network.plot_matrix(right).images[0].get_array()
     assert signed[0, 1] > 0.5 and signed[1, 2] < -0.5
     figure.draw_without_rendering()
+
+
+def test_sif_keeps_odd_names_apart_and_as_text(chain):
+    names = {"A": "a\tb", "B": "a b", "C": "two\nlines", "D": ' "=1+1"', "E": "@home"}
+    network = granger.infer(chain().rename(columns=names))
+    assert sorted(network.export("sif").decode().splitlines()) == [
+        '\' "=1+1"',
+        "'@home",
+        "a b\trepresses\ttwo\\nlines",
+        "a\\tb\tactivates\ta b",
+    ]
+    assert "a b\t\n" in replace(network, edges=network.edges[:0]).export("sif").decode()

@@ -83,10 +83,11 @@ def test_dates_are_times():
         ("time,G1,G1\n0,1,2\n", "G1 is there 2 times"),
         ("time,G1,G2\n0,1,2\n1,high,3\n", "row 3, column G1"),
         ("time,G1,G2\n0,1,2\n,2,3\n", "row 3, column time: the time is missing"),
-        ("age,G1,G2\n0,1,2\n1,2,3\n", "no column named time"),
+        ("stage,G1,G2\n0,1,2\n1,2,3\n", "no column named time"),
         ("gene,30min,1h\nA,1,2\nB,2,3\n", "in one unit"),
         ("time,G1,G2\n2,1,2\n0,2,3\n1,1,1\n0,5,5\n", "cannot be told apart"),
         ("experiment,time,G1,G2\nwt,0,1,2\nwr,1,2,3\nwt,2,1,1\n", "row 3: this experiment has only one time"),
+        ("gene,0,10\n,1,2\n,2,3\n", "some rows name no gene"),
         ("time,G1\n0,1\n1,2\n", "at least two genes"),
     ],
 )
@@ -94,3 +95,73 @@ def test_unclear_tables_are_refused(tmp_path, text, message):
     (tmp_path / "series.csv").write_text(text)
     with pytest.raises(ValueError, match=message):
         granger.infer(tmp_path / "series.csv")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        LONG.rename(columns={"experiment": "Genotype"}).sort_values("time", kind="stable"),
+        LONG.rename(columns={"experiment": "Stamm"}),
+        LONG.assign(sd=np.arange(16), unit="TPM", description=LONG["gene"] + " protein"),
+        BOTH.reset_index().rename(columns={"experiment": "cell line"}).sort_values("time", kind="stable"),
+        BOTH.droplevel(0).assign(dose=[0] * 4 + [5] * 4).sort_index(kind="stable"),
+        BOTH.assign(G1_sd=np.arange(8.0), sd=0.1, batch=1, well=range(8), **{"time unit": "min"}),
+    ],
+)
+def test_groups_make_experiments_and_extras_make_no_genes(source):
+    assert_holds(source, FIRST, FIRST + 10)
+
+
+def test_savetxt_and_titled_blocks(tmp_path):
+    later = FIRST.set_axis(FIRST.index + 1) + 10
+    with (tmp_path / "series.txt").open("w") as file:
+        for title, frame in (("wild type", FIRST), ("mutant", later)):
+            np.savetxt(file, frame.reset_index(), header=f"{title}\ntime (min) G1 T")
+    assert_holds(tmp_path / "series.txt", FIRST, later)
+
+
+def test_an_input_that_switches_during_a_course_stays_a_regulator():
+    frame = pd.DataFrame({"cI": np.arange(8) // 3, "Source": np.arange(8) / 3, "stimulus": [0, 0, 0, 1, 1, 1, 0, 0]})
+    series = granger.as_series(frame)
+    assert (series.genes, len(series.experiments)) == (("cI", "Source", "stimulus"), 1)
+
+
+MIXED = BOTH.droplevel(0).assign(IPTG=[0] * 4 + [5] * 4).sort_index(kind="stable")
+SAMPLES = pd.DataFrame(np.eye(6), columns=[f"{hour}h_rep{number}" for number in (1, 2) for hour in (0, 2, 4)])
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (LONG.rename(columns={"experiment": "Stamm"}).sort_values("time"), "column Stamm tells rows apart"),
+        (LONG.assign(**{"value 2": np.arange(16.0)}), "column value 2 holds numbers"),
+        (LONG.assign(unit=["TPM", "counts"] * 8), "column unit: counts follows TPM"),
+        (BOTH.assign(time_unit=["min", "min", "min", "h"] * 2), "h follows min"),
+        (BOTH.assign(outlier=[0] * 7 + [1]), "column outlier marks rows"),
+        (MIXED, "column IPTG tells rows apart"),
+        (MIXED.assign(IPTG=["WT", "KO"] * 4).rename(columns={"IPTG": "sample"}), "column sample tells rows apart"),
+        (BOTH.rename(columns={"G1": "G1_rep1", "T": "G1_rep2"}), "column G1_rep1 is a replicate"),
+        (BOTH.reset_index(drop=True).assign(dpt_pseudotime=np.arange(8)), "column dpt_pseudotime looks like a time"),
+        (BOTH.reset_index(drop=True).assign(time_h=np.arange(8)), "column time_h looks like a time"),
+        (SAMPLES, "a table for each strain and replicate"),
+        (SAMPLES.set_axis(list("ABCDEF")), "a table for each strain and replicate"),
+        (FIRST.assign(batch=[1, 1, 2, 2]).T, "the row batch is no gene"),
+        ([FIRST.rename_axis("time (h)"), FIRST.rename_axis("time (min)")], "times in h and in min"),
+    ],
+)
+def test_what_could_change_the_meaning_is_refused_by_name(source, message):
+    with pytest.raises(ValueError, match=message):
+        granger.as_series(source)
+
+
+def test_numbered_genes_in_rows_are_not_times():
+    frame = pd.DataFrame(np.eye(6)[:3], pd.Index([7157, 4193, 1026], name="gene_id"), range(0, 60, 10))
+    assert granger.as_series(frame).genes == ("7157", "4193", "1026")
+
+
+def test_too_many_genes_are_refused(tmp_path):
+    frame = pd.DataFrame(np.zeros((6, 30_000))).add_prefix("gene").rename_axis("time")
+    frame.to_csv(tmp_path / "series.csv")
+    for source in (frame, tmp_path / "series.csv"):
+        with pytest.raises(ValueError, match="30,000 genes, and the limit is 15,000"):
+            granger.infer(source)
