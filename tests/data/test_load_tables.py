@@ -27,17 +27,6 @@ def model():
     return read_model(MODEL)
 
 
-@pytest.fixture
-def load(model, tmp_path):
-    def saved(name, text):
-        if not (isinstance(text, str) and "\n" in text):
-            return text
-        (tmp_path / f"{name}.csv").write_text(text, encoding="utf-8")
-        return tmp_path / f"{name}.csv"
-
-    return lambda data, **more: load_problem(model, saved("data", data), **{k: saved(k, v) for k, v in more.items()})
-
-
 def entries(problem):
     m = problem.measurements
     return list(zip([problem.observables[each].name for each in m.observable], m.time, m.value, m.sd, strict=True))

@@ -7,7 +7,6 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from sbml_bden.data import load_problem
 from sbml_bden.errors import InputError
 from sbml_bden.sbml.read import read_model
 
@@ -24,17 +23,6 @@ SETTINGS = "condition,kcat\nlo,0.1\nhi,0.3\n"
 @pytest.fixture(scope="module")
 def model():
     return read_model(MODEL)
-
-
-@pytest.fixture
-def load(model, tmp_path):
-    def saved(name, text):
-        if not (isinstance(text, str) and "\n" in text):
-            return text
-        (tmp_path / f"{name}.csv").write_text(text, encoding="utf-8")
-        return tmp_path / f"{name}.csv"
-
-    return lambda data, **more: load_problem(model, saved("data", data), **{k: saved(k, v) for k, v in more.items()})
 
 
 def beside(table, name, cells):
