@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from ..model.formula import Call, Formula, divide, minus, plus, substitute, symbols, times
-from .equations import Equations
+from ..model.formula import Call, Formula, substitute, symbols, times
+from .equations import Equations, power_base
 from .events import assigned_states
 from .fluxes import Flux, model_fluxes
 
@@ -44,13 +44,13 @@ class Document:
 
     def _base(self, base: Formula, exponent: Formula) -> Formula:
         """At least 0 under a fractional exponent, as on the tape: the integrator undershoots where a state runs out."""
+        base = power_base(self.equations.model, base, exponent)
         if isinstance(exponent, str) and self.equations.is_fixed(exponent):
             exponent = self.equations.values[exponent]
-        undershoot = divide(minus(Call("abs", (base,)), base), 2.0)
+        kept = Call("geq", (base, 0.0))  # a factor, since a difference would have no value for an infinite base
         if isinstance(exponent, int | float):
-            return plus(base, undershoot) if exponent % 1 > 0 else base
-        fractional = Call("ceiling", (minus(exponent, Call("floor", (exponent,))),))
-        return plus(base, times(fractional, undershoot))
+            return times(base, kept) if exponent % 1 > 0 else base
+        return times(base, Call("or", (kept, Call("eq", (exponent, Call("floor", (exponent,)))))))
 
     def _part(self, formula: Formula) -> str:
         if isinstance(formula, str):

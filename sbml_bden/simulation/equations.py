@@ -1,12 +1,15 @@
 """A problem's states, starts, events and observables, written on a tape."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
 from ..data.problem import Problem
 from ..errors import InputError
-from ..model.formula import TIME, Call, Formula, is_call, times
+from ..model.formula import TIME, Call, Formula, divide, is_call, times
+from ..model.model import Model
+from ..model.rewriting import may_be_negative
 from . import events
 from .fluxes import Flux
 from .tape import ONE, ZERO, Tape
@@ -31,6 +34,15 @@ def plain_values(problem: Problem) -> dict[str, float]:
             if rest == [home] and isinstance(number, float) and isinstance(size, float) and home not in overridden:
                 values[name] = number * size if formula.op == "times" else number / (size or np.nan)
     return values
+
+
+def power_base(model: Model, base: Formula, exponent: Formula) -> Formula:
+    """In (K / A)^n, an A that the integrator takes just below 0 must leave the base huge, and not count as 0."""
+    if not isinstance(base, Call) or base.op != "divide" or (isinstance(exponent, int | float) and exponent % 1 == 0):
+        return base
+    top, bottom = base.args
+    is_level = isinstance(bottom, str) and bottom in model.states and not may_be_negative(bottom, model)
+    return divide(top, Call("abs", (bottom,))) if is_level else base
 
 
 class Equations:
@@ -59,7 +71,7 @@ class Equations:
                 self.phases.append(condition.before)
             after = len(problem.conditions)
             self.before.append(None if condition.before is None else self.phases.index(condition.before, after))
-        self.tape = Tape()
+        self.tape = Tape(partial(power_base, model))
         self._time = self.tape.input(TIME_ROW, differentiate=False)
         self._phase = self.tape.input(PHASE_ROW, differentiate=False)
         self.rows: dict[str, int] = {}

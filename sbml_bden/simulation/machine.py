@@ -33,10 +33,11 @@ OPERATIONS = [
     "arcsin",
     "arccos",
     "arctan",
+    "chain",  # the chain rule's product, where 0 outweighs infinity, as on the flat of a steep sigmoid
 ]
 CODE = {name: code for code, name in enumerate(OPERATIONS)}
 NUMBER, INPUT, PLUS, MINUS, TIMES, DIVIDE, POWER, SELECT, LT, LEQ, EQ, MIN, MAX = range(13)
-EXP, LN, ABS, FLOOR, CEILING, FACTORIAL, SIN, COS, TAN, TANH, ARCSIN, ARCCOS, ARCTAN = range(13, 26)
+EXP, LN, ABS, FLOOR, CEILING, FACTORIAL, SIN, COS, TAN, TANH, ARCSIN, ARCCOS, ARCTAN, CHAIN = range(13, 27)
 
 
 @compiled(nogil=True)
@@ -135,6 +136,9 @@ def run(program: np.ndarray, rows: np.ndarray, numbers: np.ndarray, inputs: np.n
             elif operation == TIMES:
                 for i in range(count):
                     work[node, i] = work[a, i] * work[b, i]
+            elif operation == CHAIN:
+                for i in range(count):
+                    work[node, i] = work[a, i] * work[b, i] if (work[a, i] != 0) & (work[b, i] != 0) else 0.0
             elif operation == DIVIDE:
                 for i in range(count):
                     work[node, i] = work[a, i] / work[b, i]

@@ -1,6 +1,5 @@
 """Finds where one trajectory switches or fires, and makes the sweeps that go through those moments."""
 
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,7 +15,8 @@ from .switches import Switches
 if TYPE_CHECKING:
     from .dynamics import Trajectory
 
-MOST_CROSSINGS = 300  # in one run; above it, all that happens between two nodes counts as one
+MOST_CROSSINGS = 300  # in one run; above it, all that happens between two samples counts as one
+MOST_ROUNDS = 3
 NARROW = 1e-4  # of its time: a crossing between two samples so close needs no further ones
 
 
@@ -56,18 +56,24 @@ class _Retraced:
         return samples.changes(self._switches.modes(self._inputs(samples.times, samples.states)))
 
     def _closer(self, samples: Samples) -> Samples:
+        """Sampled again around each change, and again for as long as that shows one change to be several."""
         changes, recording = self._changes(samples), self._trajectory.recording
-        if not self._switches.need_slopes:
-            changes = changes[np.diff(samples.times)[changes - 1] > NARROW * samples.times[changes]]
-        if len(changes):
+        for done in range(MOST_ROUNDS):
+            wide = np.diff(samples.times)[changes - 1] > NARROW * samples.times[changes]
+            if not len(changes) or not (wide.any() or done < self._switches.rounds):
+                break
             times = samples.around(changes)
-            with suppress(SimulationError):
+            try:
                 if recording:
                     closer = recording.samples(self._condition, self._run, self._before, times)
                 else:
                     closer = samples.interpolated(times)
-                if len(self._changes(closer)) <= MOST_CROSSINGS:
-                    return closer
+            except SimulationError:
+                break
+            known, changes = len(changes), self._changes(closer)
+            samples = closer if len(changes) <= MOST_CROSSINGS else samples
+            if len(changes) > MOST_CROSSINGS or (len(changes) <= known and done + 1 >= self._switches.rounds):
+                break
         return samples
 
 

@@ -11,7 +11,8 @@ from .grid import Run
 from .recording import Samples
 from .switches import Crossing
 
-SETTLING = (1 / 16, 1 / 4)  # of the rest of a step after a crossing, which may set off a transient
+# A crossing may set off a transient. So steps end at these shares of the way to the next one, or the grid step's end.
+SETTLING = (1 / 16, 1 / 4)
 FLOW, START, CROSSING = -1, 0, 2**31  # kinds of step; the last is a jump that has no entries
 
 
@@ -52,7 +53,8 @@ class Split:
             following = parent + int(np.argmax(jumps[parent:] == FLOW))
             if jumps[following] == FLOW and (crossing.shifts or following == parent):
                 cut.add(following)
-                settling = [known + share * (ends[following] - known) for share in SETTLING]
+                rest = min([ends[following], *self._known[number + 1 : number + 2]]) - known
+                settling = [known + share * rest for share in SETTLING]
                 steps += [_Step(following, (time, 2), time) for time in settling]
         steps += [_Step(parent, (nodes[2 * parent], 3), nodes[2 * parent], node=2 * parent) for parent in cut]
         for parent, (jump, end) in enumerate(zip(jumps.tolist(), ends.tolist(), strict=True)):

@@ -56,12 +56,15 @@ class Switches:
         partials = equations.partials(gaps)
         self._count = len(equations.states)
         self._triggers = [np.array([tests.index(test) for test in each], int) for each in equations.triggers]
-        self._rounds = np.array([tape.is_rounding(test) for test in tests], bool)[:, None]
+        self._is_rounding = np.array([tape.is_rounding(test) for test in tests], bool)[:, None]
         self._gaps = tape.program([*gaps, *partials[:, 2]])
         self._partials = partials[:, 0], dynamics.columns[partials[:, 1]]
-        # Even where a crossing's time is known: before it if a state sets that time, and after it for an event.
-        moves_an_event = any(np.isin(each, partials[:, 0]).any() for each in self._triggers)
-        self.need_slopes = moves_an_event or bool((self._partials[1] < self._count).any())
+        # How often to sample more closely even around a crossing whose time is known. Its shift needs the slope
+        # before it, if a state sets its time; that is steepest in a spike. An event's also needs the course after it.
+        by_states = partials[self._partials[1] < self._count, 0]
+        of_events = np.concatenate([np.zeros(0, int), *self._triggers])
+        self.rounds = int(len(by_states) > 0 or np.isin(of_events, partials[:, 0]).any())
+        self.rounds += int(np.isin(of_events, by_states).any())
         self.modes = tape.program(switches)
         self._first_mode = equations.width
         self._rates = tape.holding([equations.node(flux.rate) for flux in dynamics.fluxes], switches, self._first_mode)
@@ -83,7 +86,7 @@ class Switches:
 
     def _approaches(self, samples: Samples, modes: np.ndarray, changed: np.ndarray, inputs: Inputs) -> list[_Approach]:
         """By the course's own slope where there is one: in a stiff model, rates magnify the integrator's error."""
-        last, count = changed - 1, len(self._rounds)
+        last, count = changed - 1, len(self._is_rounding)
         time, state, width = samples.times[last], samples.states[:, last], np.diff(samples.times)[last]
         here = inputs(time, state)
         with np.errstate(all="ignore"):
@@ -92,7 +95,7 @@ class Switches:
             back = np.maximum(1e-3 * width, 1e-8 * time)
             gaps, earlier = self._gaps(here), self._gaps(inputs(time - back, state - back * slope))
             speed = (gaps[:count] - earlier[:count]) / back
-            wait = np.abs((gaps[:count] - self._rounds * np.round(gaps[:count])) / speed)
+            wait = np.abs((gaps[:count] - self._is_rounding * np.round(gaps[:count])) / speed)
             # A gap that is still wide was closed by something else that happened here, whose shift it shares.
             wait[~(wait < np.maximum(2 * width, 1e-4 * time))] = np.inf
             shift = np.zeros((len(last), count, self._count + len(self._dynamics.names)))

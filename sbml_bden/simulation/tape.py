@@ -40,7 +40,9 @@ class Program:
 class Tape:
     """Nodes are integers. Equal parts are stored once, so many variants of a model cost little more than one."""
 
-    def __init__(self) -> None:
+    def __init__(self, base: Callable[[Formula, Formula], Formula] = lambda base, _: base) -> None:
+        """`base` may rewrite the base of each power, given its exponent."""
+        self._base = base
         self.lock = threading.RLock()  # for whoever adds nodes
         self._rows: list[tuple[int, int, int, int]] = []
         self._nodes: dict[tuple[int, int, int, int], int] = {}
@@ -66,7 +68,7 @@ class Tape:
         return node
 
     def apply(self, op: str, a: int, b: int = ZERO, c: int = ZERO) -> int:
-        if op == "times":
+        if op in ("times", "chain"):
             if a <= ONE or b <= ONE:
                 return ZERO if ZERO in (a, b) else max(a, b)
         elif op == "plus":
@@ -83,7 +85,10 @@ class Tape:
             return symbol(formula)
         if not isinstance(formula, Call):
             return self.number(formula)
-        op, nodes = formula.op, [self.formula(argument, symbol, time) for argument in formula.args]
+        op, arguments = formula
+        if op == "power":
+            arguments = (self._base(*arguments), arguments[1])
+        nodes = [self.formula(argument, symbol, time) for argument in arguments]
         if op in ("plus", "times"):
             return reduce(lambda a, b: self.apply(op, a, b), nodes, ZERO if op == "plus" else ONE)
         if op in CODE:
@@ -127,7 +132,7 @@ class Tape:
         for side, part in enumerate(parts[:2]):
             if part and (slope := self._slope(node, side)) != ZERO:
                 for key, inner in part.items():
-                    total[key] = self.apply("plus", total.get(key, ZERO), self.apply("times", slope, inner))
+                    total[key] = self.apply("plus", total.get(key, ZERO), self.apply("chain", slope, inner))
         return total
 
     def _slope(self, node: int, side: int) -> int:

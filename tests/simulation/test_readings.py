@@ -19,6 +19,13 @@ def test_a_root_of_what_runs_out(law):
     assert simulate(model, [2, 6])["A"].tolist() == pytest.approx([1, 0], abs=1e-6)
 
 
+@pytest.mark.parametrize("exponent", ["2.5", "n", "m"])
+@pytest.mark.parametrize("start", [0.0, -1e-12])
+def test_a_hill_term_that_divides_by_what_has_run_out(exponent, start):
+    model = read_model(f"A -> ; A; A = 0; K = 1; n = 2.5; m = 4; f := 1 / (1 + (K / A)^{exponent}); y' = f; y = 0")
+    assert simulate(model, [1], ["f", "y"], {"A": start}).to_numpy() == pytest.approx(0)
+
+
 @pytest.mark.parametrize(
     "formula",
     [

@@ -82,6 +82,12 @@ def test_the_tolerance_is_tightened_for_a_model_that_needs_it(shared):
     assert gaps[0].abs().max() < 0.3 < gaps[1].abs().max()
 
 
+def test_a_model_that_fails_at_the_usual_tolerance_gets_a_tighter_one():
+    """At 1e-6 the integrator takes A below 0 in the trough, from where it explodes."""
+    problem = problem_of("A' = 4 * (time - 4) * A * (1 - A); A = 0.5; B = 0; B' = A", [6, 12])
+    assert System(problem).trajectory.prediction[:2] == pytest.approx([math.exp(-24), 1], rel=1e-2, abs=0)
+
+
 def test_a_long_interpolation_is_the_straight_lines():
     knots, values = np.linspace(0, 10, 200), np.random.default_rng(0).normal(size=200)
     at = np.linspace(0, 11, 40)

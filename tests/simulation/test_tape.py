@@ -42,8 +42,15 @@ def test_values_and_derivatives(text):
 
 def test_those_formulas_use_every_operation():
     tape = Tape()
-    program = tape.program([compiled(text, tape) for text in FORMULAS])
+    nodes = [compiled(text, tape) for text in FORMULAS]
+    program = tape.program([*nodes, *tape.gradient(nodes[0]).values(), *tape.gradient(nodes[2]).values()])
     assert set(program.code[:, 0]) == set(range(len(OPERATIONS)))
+
+
+def test_a_sigmoid_that_overflows_does_not_spoil_the_rest_of_a_derivative():
+    tape = Tape()
+    node = compiled("3 * a + 1 / (1 + exp(1e6 * (a - b)))", tape)
+    assert tape.program([tape.gradient(node)[0]])(np.array([[2.0], [1.0]])) == 3
 
 
 def test_a_hill_term_at_zero_has_finite_derivatives():
