@@ -19,9 +19,9 @@ from threadpoolctl import threadpool_limits
 
 import sbml_bden
 from sbml_bden.data.problem import Problem
+from sbml_bden.fitting.objective import Objective
 from sbml_bden.published import diagnose_as_published
 from sbml_bden.published.sequential import STEPS_PER_STATE
-from sbml_bden.repair.study import Study
 
 METHODS = ("default", "sequential", "den")
 
@@ -40,7 +40,7 @@ def run(case: dict, method: str, steps: int) -> tuple[dict, str]:
         result = sbml_bden.diagnose(problem_of(case), seed=0)
     else:
         with np.errstate(all="ignore"):
-            result = sbml_bden.Result(diagnose_as_published(Study(problem_of(case)), method, 0, {}, steps))
+            result = sbml_bden.Result(diagnose_as_published(Objective(problem_of(case)), method, 0, {}, steps))
     return result.to_dict(), result.corrected_sbml()
 
 

@@ -20,8 +20,6 @@ import numpy as np
 import roadrunner
 from planting import scorer
 from references import arguments, kept_rows, problem_of, run
-from scipy.optimize import least_squares
-
 from sbml_bden.repair.candidates.library import Library
 from sbml_bden.repair.candidates.scene import Scene
 from sbml_bden.repair.explanations import DISTINCT
@@ -31,6 +29,8 @@ from sbml_bden.repair.reconstruct import reconstruct
 from sbml_bden.repair.refit import Course
 from sbml_bden.repair.screen import Screen
 from sbml_bden.repair.study import Study
+from scipy.optimize import least_squares
+
 from sbml_bden.simulation.runner import SimulationError
 
 SIMULATIONS, BATCH, MOST_STEPS = 200, 50, 20

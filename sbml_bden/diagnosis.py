@@ -11,12 +11,12 @@ from .conclusion.last_check import check
 from .data.load import load_problem
 from .data.problem import Problem
 from .errors import InputError
+from .fitting.cores import own_threads
+from .fitting.objective import Objective
+from .hypotheses.prior import Priors
 from .published import diagnose_as_published
-from .repair.candidates.library import choose
-from .repair.cores import own_threads
-from .repair.search import Search
-from .repair.study import Study
 from .result import Result
+from .search.loop import Search
 
 
 def diagnose(
@@ -68,7 +68,7 @@ def diagnose(
     forbid, extra, protect = ([each] if isinstance(each, str) else list(each) for each in (forbid, extra, protect))
     if not isinstance(candidates, Mapping | None):
         candidates = [candidates] if isinstance(candidates, str) else list(candidates)
-    library = choose(problem.model, candidates, forbid, extra, protect, None if network is None else network.scores)
+    priors = Priors(problem, candidates, forbid, extra, protect, None if network is None else network.scores, max_edits)
     settings: dict[str, Any] = {
         "seed": seed,
         "sampler": sampler,
@@ -86,12 +86,12 @@ def diagnose(
 
     # Trial values overflow as a matter of course; whatever is not finite is rejected where it arises.
     with bar, np.errstate(all="ignore"):
-        study = Study(problem, library.protected)
+        objective = Objective(problem, priors.protected)
         if sampler != "joint":
-            return Result(diagnose_as_published(study, sampler, seed, settings, report=report), sources)
-        with own_threads(study.system.trajectory.states.size):
+            return Result(diagnose_as_published(objective, sampler, seed, settings, report=report), sources)
+        with own_threads(objective.system.trajectory.states.size):
             report("reconstructing the states")
-            search = Search(study, library, max_edits)
-            search.run(report)
+            search = Search(objective, priors, seed, report)
+            search.run()
             report("sampling the hidden inputs")
-            return Result(check(study, assemble(search, seed), settings), sources)
+            return Result(check(objective, assemble(search, seed), settings), sources)

@@ -25,6 +25,15 @@ class Estimate:
 
 
 @dataclass(frozen=True)
+class EditFinding:
+    """One edit of an explanation. Its probability is summed over all hypotheses that push these states this way."""
+
+    description: str
+    targets: Mapping[str, int]
+    probability: float
+
+
+@dataclass(frozen=True)
 class Explanation:
     verdict: Verdict
     probability: float
@@ -39,6 +48,7 @@ class Explanation:
     chi2: float
     model: Model  # with the edits and the constants
     parameters: Mapping[str, float]  # the problem's own parameters (scales, offsets), as fitted
+    edits: tuple[EditFinding, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -46,7 +56,7 @@ class Findings:
     """The tables are tidy, with these columns.
 
     fit: condition, time, observable, value, sd, scale, nominal, corrected, nominal_residual, corrected_residual
-    hidden_inputs: condition, name, time, mean, lower, upper
+    hidden_inputs: condition, name, time, mean, lower, upper, edit (the top explanation's own push)
     states, observables: condition, name, time, mean, lower, upper, nominal, corrected
     correlations: input, partner, partner_kind (state or input), correlation, cross_correlation, lag
     left_out: condition, points, nominal, corrected (chi-squares of a condition that the repair's fit did not see)

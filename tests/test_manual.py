@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from sbml_bden.repair.candidates.library import KINDS
+from sbml_bden.hypotheses.beliefs import KINDS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

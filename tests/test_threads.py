@@ -25,7 +25,7 @@ OVERLAPPING = """
 import time
 from concurrent.futures import ThreadPoolExecutor
 from threadpoolctl import threadpool_info
-from sbml_bden.repair.cores import own_threads
+from sbml_bden.fitting.cores import own_threads
 
 def counts():
     return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}

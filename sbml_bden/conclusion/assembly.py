@@ -1,72 +1,84 @@
-"""A finished search, gathered into an answer."""
+"""A finished search, gathered into an answer. Nothing is fitted here."""
 
 import numpy as np
 
-from ..repair import bands, checks
-from ..repair.draws import Sampled, normal_draws, sample_inputs
-from ..repair.explanations import explain, pooled
-from ..repair.posterior import Account, accounts, affected
-from ..repair.search import Search
-from .adequacy import judge
+from ..fitting.adequacy import judge
+from ..hypotheses.hypothesis import Hypothesis
+from ..search.loop import Search
+from . import bands
+from .draws import elastic_net, input_draws
+from .effects import Undone
+from .explanations import explain, pooled
 from .last_check import Answer
+from .left_out import left_out
+from .weights import Weighed, affected, weigh
 
-MOST_COMPONENTS, LIGHTEST_COMPONENT = 8, 0.01
+MOST_COMPONENTS, LIGHTEST_COMPONENT = 6, 0.015
 
 
-def _mixture(
-    found: list[Account], search: Search, random: np.random.Generator
-) -> tuple[list[bands.Component], list[Sampled]]:
-    """The likeliest accounts with their draws. The best hidden input of free shape is sampled even if it lost."""
-    heavy = [each for each in found[:MOST_COMPONENTS] if each is found[0] or each.probability > LIGHTEST_COMPONENT]
-    total, mixture = sum(each.probability for each in heavy), []
-    sampled: list[Sampled] = []
-    for account in heavy:
-        if account.fit.hypothesis.is_free and len(sampled) < 2:
-            sampled.append(sample_inputs(account.fit, account.probability > 0.2, random))
-            draws = sampled[-1].parameters
-        else:
-            draws = normal_draws(account.fit, random)
-        mixture.append(bands.Component(account.fit, account.probability / total, draws))
-    if not sampled:
-        sampled = [
-            sample_inputs(fit, False, random) for fit in [fit for fit in search.ranked if fit.hypothesis.is_free][:1]
-        ]
-    return mixture, sampled
+def _components(pools: list[list[Weighed]]) -> list[tuple[Weighed, float]]:
+    """The best hypothesis in each of the likeliest places, with that place's share. The top explanation's is first."""
+    places: dict[tuple, list[Weighed]] = {}
+    for each in (each for pool in pools for each in pool):
+        places.setdefault((frozenset(each.targets), each.verdict == "exogenous"), []).append(each)
+    shares = [(same[0], sum(each.probability for each in same)) for same in places.values()]
+    heavy = shares[:1] + [each for each in shares[1:] if each[1] > LIGHTEST_COMPONENT][: MOST_COMPONENTS - 1]
+    return [(each, share / sum(share for _, share in heavy)) for each, share in heavy]
 
 
 def assemble(search: Search, seed: int | None) -> Answer:
-    study, found = search.study, accounts(search.ranked)
-    pools, species = pooled(found), affected(found, search.located, search.library.protected)
-    best, names = pools[0][0].fit, list(species)
-    scales = np.where(study.noise.groups < 0, 1.0, best.noise.scales)
+    archive, random = search.archive, np.random.default_rng(seed)
+    objective, found = archive.objective, weigh(archive.ranked)
+    pools, species = pooled(found), affected(found, search.located, archive.priors.protected)
+    best, names, system = pools[0][0].fitted, list(species), objective.system
+    fit, precision = best.fit, best.hypothesis.precision
+    scales = np.where(objective.noise.groups < 0, 1.0, fit.noise.scales)
     explanations = explain(pools, scales)
     free = [
-        (each, pool[0].fit) for each, pool in zip(explanations, pools, strict=False) if "hidden_input" in each.kinds
+        (each, pool[0].fitted.fit)
+        for each, pool in zip(explanations, pools, strict=False)
+        if "hidden_input" in each.kinds
     ]
-    located = [each for each, fit in free[:1] if judge(study, fit.trajectory.prediction, fit.noise.outliers).passed]
-    mixture, sampled = _mixture(found, search, np.random.default_rng(seed))
+    located = [each for each, own in free[:1] if judge(objective, own.trajectory.prediction, own.noise.outliers).passed]
+    mixture = [
+        bands.Component(each.fitted.fit, share, input_draws(archive, each.fitted, each.fitted is best, random))
+        for each, share in _components(pools)
+    ]
+    levels, samples = mixture[0].draws.levels, mixture[0].draws.samples
+    if not samples and system.horizon:  # there is still the state that is likeliest to be wrong
+        state = system.equations.index[max(objective.problem.model.states, key=species.__getitem__)]
+        _, levels, samples = elastic_net(archive, best, np.eye(len(system.equations.states))[[state]], True, random)
+    as_given = archive.fits.get(Hypothesis(), best).fit.values
+    scale = (
+        fit.variant.scales.index(precision.kinetic.scale)
+        if precision.kinetic and precision.kinetic.scale in fit.variant.scales
+        else None
+    )
     diagnostics = {
-        "ess": min((each.samples.size for each in sampled), default=None),
-        "r_hat": max((each.samples.r_hat for each in sampled), default=None),
-        "converged": all(each.samples.converged for each in sampled),
-        "linearisation_efficiency": sampled[0].efficiency if sampled else None,
-        "noise_factor": best.noise.factor if study.noise.is_stated else None,
-        "constants_sd": float(best.own.prior.scales[0]) if best.needs_constants else 0.0,
-        "hypotheses_refitted": len(search.fits),
-        "knots": study.system.knots.tolist(),
+        "ess": min((each.size for each in samples), default=None),
+        "r_hat": max((each.r_hat for each in samples), default=None),
+        "converged": all(each.converged for each in samples),
+        "linearisation_efficiency": mixture[0].draws.efficiency,
+        "noise_factor": fit.noise.factor if objective.noise.is_stated else None,
+        "constants": precision.name,
+        "constants_sd": 0.0 if scale is None else float(fit.posterior.prior.scales[scale]),
+        "hypotheses_refitted": len(archive.fits),
+        "knots": system.knots.tolist(),
     }
     return Answer(
         explanations=explanations,
         species=species,
         shown=names,
-        sd=study.sd * scales,
-        outliers=best.noise.outliers,
-        given_parameters=search.given_parameters,
-        hidden_inputs=bands.hidden_input_bands(mixture, names),
-        courses=bands.course_bands(mixture, names, bands.courses(search.nominal, names)),
-        draws=sampled[0].inputs if sampled else {},
+        sd=objective.sd * scales,
+        outliers=fit.noise.outliers,
+        given_parameters={
+            name: float(as_given.get(name, [value])[0]) for name, value in objective.problem.parameters.items()
+        },
+        hidden_inputs=bands.hidden_input_bands(mixture, names, Undone(best, best.hypothesis.edits).push()),
+        courses=bands.course_bands(mixture, names),
+        draws=levels,
         diagnostics=diagnostics,
         located=located[0] if located else None,
         finished=search.is_finished,
-        left_out=checks.left_out(best, study.misfit(search.nominal.prediction), scales),
+        left_out=left_out(fit) / scales if len(objective.problem.conditions) > 1 else None,
     )

@@ -8,58 +8,55 @@ from scipy.linalg import lapack
 
 from .noise import Noise, NoiseFit
 
-CONSTANTS_ARE_EXACT = 0.5  # the prior probability that a model's constants need no refit
-CONSTANTS = 0  # their group
-ROUGHNESS, ROUGHNESS_WIDTH = 0.11, 0.35  # otherwise their relative error is log-normal about this
-WILD_SHARE, WILDNESS = 0.1, 3.0  # real rate constants now and then lie orders of magnitude from any guess
-ROUGHEST = 0.4
-INPUT_WIDTH = 2.5  # the same for the size of a hidden input's increments, about its natural size
+TAIL = 5.0  # the power by which a heavy tail falls: Student's t with 4 degrees of freedom
+SETTLED = 0.08  # the relative change of a scale below which it is not worth another round
 
 
 @dataclass(frozen=True)
 class Prior:
-    """Independent normals about 0. A parameter's sd is `sd` times its group's scale, if its group is not -1."""
+    """Independent about 0, and normal or `heavy`-tailed. A parameter's sd is `sd` times its group's scale.
 
-    sd: np.ndarray
+    Group -1 has the scale 1. The others' scales are log-normal about `centres`, and stand at `scales` for now.
+    """
+
+    sd: np.ndarray  # (parameter,) as are the next two
+    heavy: np.ndarray
     groups: np.ndarray
-    scales: np.ndarray  # the constants' roughness, then one for each hidden input
-    exact: bool = True  # whether the constants' group is held at 0
+    centres: np.ndarray  # (group,) as are the next two
+    widths: np.ndarray
+    scales: np.ndarray
 
     @property
-    def spread(self) -> np.ndarray:
-        scales = np.append(self.scales, 1.0)
-        scales[CONSTANTS] *= not self.exact
-        return self.sd * scales[self.groups]
+    def cores(self) -> np.ndarray:
+        return self.sd * np.append(self.scales, 1.0)[self.groups]
+
+    def spread(self, position: np.ndarray) -> np.ndarray:
+        """The sds of the normal that pulls as the prior does at this position."""
+        return np.sqrt(self.cores**2 + self.heavy * position**2 / TAIL)
+
+    def penalty(self, position: np.ndarray) -> float:
+        squares = (position / self.cores) ** 2
+        return 0.5 * float(np.where(self.heavy, TAIL * np.log1p(squares / TAIL), squares).sum())
 
 
 @dataclass(frozen=True)
 class Laplace:
     prior: Prior
+    spread: np.ndarray
+    weights: np.ndarray  # (measurement,) the precisions that it was solved with
     mean: np.ndarray
-    active: np.ndarray  # the parameters that are not held at 0
-    root: np.ndarray  # (active, active): the covariance is root.T @ root
-    noise: NoiseFit
-    spent: float  # the effective number of parameters
+    root: np.ndarray  # (parameter, parameter): the covariance is root.T @ root
+    determined: float  # the effective number of parameters
     occam: float  # the part of the log evidence that does not depend on the parameters
-    evidence: float
+    log_evidence: float
 
-    def score(self, noise: NoiseFit, parameters: np.ndarray) -> float:
-        """The log evidence, were these the best parameters and this the verdict on their residuals."""
-        whitened = parameters[self.active] / self.prior.spread[self.active]
-        return noise.score - 0.5 * float(whitened @ whitened) + self.occam
+    def evidence_at(self, position: np.ndarray, noise: NoiseFit) -> float:
+        """The log evidence, were this the best position and this the verdict on its residuals."""
+        return noise.score - self.prior.penalty(position) + self.occam
 
     @property
     def covariance(self) -> np.ndarray:
-        matrix = np.zeros((len(self.mean), len(self.mean)))
-        matrix[np.ix_(self.active, self.active)] = self.root.T @ self.root
-        return matrix
-
-
-def heavy_tail(whitened: np.ndarray) -> np.ndarray:
-    """What a standard normal's log density gains if now and then a value is drawn from a much wider one."""
-    return np.logaddexp(
-        math.log(1 - WILD_SHARE), math.log(WILD_SHARE / WILDNESS) + 0.5 * whitened**2 * (1 - WILDNESS**-2)
-    )
+        return self.root.T @ self.root
 
 
 def inverse_root(precision: np.ndarray) -> np.ndarray:
@@ -73,36 +70,39 @@ def inverse_root(precision: np.ndarray) -> np.ndarray:
     return lapack.dtrtri(factor, lower=1, overwrite_c=1)[0]
 
 
-def solve(design: np.ndarray, target: np.ndarray, prior: Prior, noise: Noise, start: NoiseFit, rounds: int) -> Laplace:
-    """Fit target = design @ parameters + noise, moving the groups' scales and the noise toward their best."""
-    active = np.flatnonzero(prior.spread)
-    design, groups, fit = design[:, active], prior.groups[active], start
-    members = [(group, inside) for group in range(len(prior.scales)) if (inside := groups == group).any()]
-    for remaining in range(rounds, 0, -1):
-        spread, used, root_weights = prior.spread[active], fit, np.sqrt(fit.weights)
+def rescaled(prior: Prior, whitened: np.ndarray, determined: np.ndarray) -> tuple[Prior, float]:
+    """The prior with its groups' scales a step nearer their best (MacKay 1992), and their share of the log evidence."""
+    scales, occam = prior.scales.copy(), 0.0
+    for group, (centre, width) in enumerate(zip(prior.centres, prior.widths, strict=True)):
+        inside, offset = prior.groups == group, math.log(scales[group] / centre)
+        count, size = max(determined[inside].sum(), 0.0), whitened[inside] @ whitened[inside]
+        occam -= 0.5 * (offset / width) ** 2 + 0.5 * math.log1p(2 * count * width**2)
+        pull, rest = offset / width**2, 0.5 / width**2  # of the scale's own prior, on either side of the ratio
+        scales[group] *= math.sqrt((size + max(-pull, 0) + rest) / (count + max(pull, 0) + rest))
+    return replace(prior, scales=scales), occam
+
+
+def solve(
+    design: np.ndarray, misfit: np.ndarray, position: np.ndarray, prior: Prior, noise: Noise, start: NoiseFit
+) -> Laplace:
+    """Fit a model with this `misfit` and `design` (measurement, parameter) at `position`, as if it were linear.
+
+    In up to three rounds, the groups' scales and the noise move toward their best too.
+    """
+    target, fit = misfit + design @ position, start
+    for remaining in (2, 1, 0):
+        spread, used, root_weights = prior.spread(position), fit, np.sqrt(fit.weights)
         weighted = design * root_weights[:, None] * spread
         root = inverse_root(weighted.T @ weighted)
         whitened = (root @ ((root_weights * target) @ weighted)) @ root
         determined = 1 - np.einsum("ij,ij->j", root, root)
-        spent = float(determined.sum())
-        fit = noise.fit(target - design @ (whitened * spread), spent)
-        occam = float(np.log(root.diagonal()).sum()) - spent * math.log(used.factor)
-        occam += math.log(CONSTANTS_ARE_EXACT if prior.exact else 1 - CONSTANTS_ARE_EXACT)
-        scales = prior.scales.copy()
-        for group, inside in members:
-            centre, width = (ROUGHNESS, ROUGHNESS_WIDTH) if group == CONSTANTS else (1.0, INPUT_WIDTH)
-            offset = math.log(scales[group] / centre)
-            count, size = max(determined[inside].sum(), 0.0), whitened[inside] @ whitened[inside]
-            occam -= 0.5 * (offset / width) ** 2 + 0.5 * math.log1p(2 * count * width**2)
-            # MacKay's update, with the log-normal prior's pull on either side of the ratio.
-            pull, rest = offset / width**2, 0.5 / width**2
-            scales[group] *= math.sqrt((size + max(-pull, 0) + rest) / (count + max(pull, 0) + rest))
-        scales[CONSTANTS] = min(scales[CONSTANTS], ROUGHEST)
-        settled = np.abs(scales / prior.scales - 1).max() < 0.08 and abs(fit.factor / used.factor - 1) < 0.08
-        if remaining == 1 or (settled and np.array_equal(fit.outliers, used.outliers)):
+        count, mean = float(determined.sum()), whitened * spread
+        fit = noise.fit(target - design @ mean, count)
+        better, occam = rescaled(prior, whitened, determined)
+        occam += float(np.log(root.diagonal()).sum()) - count * math.log(used.factor)
+        changes = np.append(better.scales / prior.scales, fit.factor / used.factor)
+        if not remaining or (np.abs(changes - 1).max() < SETTLED and np.array_equal(fit.outliers, used.outliers)):
             break
-        prior = replace(prior, scales=scales)
-    mean = np.zeros(len(prior.sd))
-    mean[active] = whitened * spread
-    evidence = fit.score - 0.5 * float(whitened @ whitened) + occam
-    return Laplace(prior, mean, active, root * spread, fit, spent, occam, evidence)
+        prior = better
+    evidence = fit.score - prior.penalty(mean) + occam
+    return Laplace(prior, spread, used.weights, mean, root * spread, count, occam, evidence)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .convergence import effective_size, r_hat
-from .laplace import INPUT_WIDTH
 
+INPUT_WIDTH = 2.5  # the sd of the logarithm of an input's size
 LAMBDA1_SHAPE = LAMBDA1_RATE = 2.0
 LAMBDA2_SHAPE, LAMBDA2_RATE = 1.0, 4.0
 WANTED_SIZE, WANTED_R_HAT = 400, 1.05

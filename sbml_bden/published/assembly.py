@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
+from ..conclusion import bands, tables
 from ..conclusion.last_check import Answer, check
 from ..errors import InputError
 from ..findings import Explanation, Findings
+from ..fitting.objective import Objective
 from ..inference.convergence import effective_size, r_hat
 from ..model.edits import add_hidden_input
-from ..repair import bands, tables
-from ..repair.study import Study
 from ..simulation.dynamics import Trajectory
 from ..simulation.runner import SimulationError
 from . import den, sequential
@@ -29,7 +29,7 @@ MIXED = 1.1  # the largest R-hat of a chain that has converged
 
 
 def diagnose_as_published(
-    study: Study,
+    objective: Objective,
     sampler: str,
     seed: int | None,
     settings: Mapping[str, Any],
@@ -37,8 +37,8 @@ def diagnose_as_published(
     report: Callable[[str], None] = lambda stage: None,
 ) -> Findings:
     """`sampler` is "sequential" or "den". Neither has probabilities: a state's share of all the inputs stands in."""
-    driven = Driven(study, settings.get("protect", ()))
-    system, names = study.system, driven.states
+    driven = Driven(objective, settings.get("protect", ()))
+    system, names = objective.system, driven.states
     try:
         if sampler == "den":
             levels, penalty = den.estimate(driven)
@@ -59,12 +59,24 @@ def diagnose_as_published(
     sizes = np.trapezoid(np.abs(levels), driven.knots, axis=1).sum(axis=0)
     shares = dict(zip(names, (sizes / (sizes.sum() or 1.0)).tolist(), strict=True))
 
-    before = float((study.misfit(nominal.prediction) ** 2).sum())
-    rejected = bool(chdtrc(len(study.sd), before) < REJECTION)
+    before = float((objective.misfit(nominal.prediction) ** 2).sum())
+    rejected = bool(chdtrc(len(objective.sd), before) < REJECTION)
     found = bool(rejected and sizes.any())
     words = "nothing is wrong"
     template = Explanation(
-        "none", 1.0, {}, (), words, (), {words: 1.0}, 0, 1.0, (), before, study.problem.model, study.problem.parameters
+        "none",
+        1.0,
+        {},
+        (),
+        words,
+        (),
+        {words: 1.0},
+        0,
+        1.0,
+        (),
+        before,
+        objective.problem.model,
+        objective.problem.parameters,
     )
     if found and (levels == levels[0]).all():  # one file cannot hold an input for each condition
         template = _with_inputs(template, driven, levels[0])
@@ -74,18 +86,18 @@ def diagnose_as_published(
     explanations = _explanations(template, shares, inputs, states, trajectory) if found else (template,)
     answer = Answer(
         explanations=explanations,
-        species=dict.fromkeys(study.problem.model.states, 0.0) | (shares if found else {}),
+        species=dict.fromkeys(objective.problem.model.states, 0.0) | (shares if found else {}),
         shown=names,
-        sd=study.sd,
-        outliers=np.zeros(len(study.sd), bool),
-        given_parameters=study.problem.parameters,
+        sd=objective.sd,
+        outliers=np.zeros(len(objective.sd), bool),
+        given_parameters=objective.problem.parameters,
         hidden_inputs=inputs,
         courses=courses,
         draws=kept,
         diagnostics={**diagnostics, "knots": driven.knots.tolist()},
         located=explanations[0] if found else None,
     )
-    return check(study, answer, settings)
+    return check(objective, answer, settings)
 
 
 def _convergence(draws: np.ndarray) -> dict[str, Any]:

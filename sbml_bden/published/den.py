@@ -32,7 +32,7 @@ def minimise(driven: Driven, penalty: float, levels: np.ndarray) -> tuple[np.nda
     """Proximal Gauss-Newton steps from `levels`, each shortened until a real simulation confirms a gain."""
     trajectory = driven.simulate(levels)
     for _ in range(MOST_STEPS):
-        misfit, design, flat = driven.study.misfit(trajectory.prediction), driven.design(trajectory), levels.ravel()
+        misfit, design, flat = driven.objective.misfit(trajectory.prediction), driven.design(trajectory), levels.ravel()
         here = _objective(misfit, levels, penalty)
         move = (_elastic_net(design, misfit + design @ flat, penalty, flat) - flat).reshape(levels.shape)
         gain = 0.0
@@ -41,7 +41,9 @@ def minimise(driven: Driven, penalty: float, levels: np.ndarray) -> tuple[np.nda
                 trial = driven.simulate(levels + share * move)
             except SimulationError:
                 continue
-            if (gain := here - _objective(driven.study.misfit(trial.prediction), levels + share * move, penalty)) > 0:
+            if (
+                gain := here - _objective(driven.objective.misfit(trial.prediction), levels + share * move, penalty)
+            ) > 0:
                 levels, trajectory = levels + share * move, trial
                 break
         if not gain > SETTLED * here:
@@ -53,11 +55,11 @@ def estimate(driven: Driven) -> tuple[np.ndarray, float]:
     """Levels (condition, knot, state), and the penalty: the largest at which chi-square is down to its expectation."""
     levels = np.zeros(driven.shape)
     trajectory = driven.simulate(levels)
-    misfit = driven.study.misfit(trajectory.prediction)
+    misfit = driven.objective.misfit(trajectory.prediction)
     penalty = largest = float(np.abs(misfit @ driven.design(trajectory)).max()) / L1_SHARE
     for share in PENALTIES:
         if misfit @ misfit <= len(misfit) or not largest:
             break
         levels, trajectory = minimise(driven, penalty := largest * share, levels)
-        misfit = driven.study.misfit(trajectory.prediction)
+        misfit = driven.objective.misfit(trajectory.prediction)
     return levels, penalty

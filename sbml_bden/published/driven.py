@@ -4,10 +4,10 @@ from collections.abc import Collection
 
 import numpy as np
 
+from ..conclusion import bands
 from ..errors import InputError
+from ..fitting.objective import Objective
 from ..model.formula import TIME, Call, Formula, divide, minus, plus, times
-from ..repair import bands
-from ..repair.study import Study
 from ..simulation.dynamics import Dynamics, Trajectory
 from ..simulation.equations import FIRST_STATE, RUNNING, Equations
 from ..simulation.fluxes import Flux
@@ -36,16 +36,16 @@ def _shifted(formula: Formula, equations: Equations) -> Formula:
 class Driven:
     """`levels` (condition, knot, state) are free of units: 1 moves a state by its peak over the whole time course."""
 
-    def __init__(self, study: Study, protected: Collection[str] = ()) -> None:
-        self.study, self.system = study, study.system
-        system, model, time = study.system, study.problem.model, study.problem.measurements.time
+    def __init__(self, objective: Objective, protected: Collection[str] = ()) -> None:
+        self.objective, self.system = objective, objective.system
+        system, model, time = objective.system, objective.problem.model, objective.problem.measurements.time
         if not system.horizon or np.isinf(time).any():
             raise InputError("The published methods need time courses and no steady states. Use sampler='joint'.")
         self.states = [name for name in model.states if name not in protected]
         if not self.states:
             raise InputError("Every state is protected, so there is no place for a hidden input.")
         self.knots = thinned(rounded(np.append(time, 0.0)), MOST_KNOTS)
-        self.shape = (len(study.problem.conditions), len(self.knots), len(self.states))
+        self.shape = (len(objective.problem.conditions), len(self.knots), len(self.states))
         peaks = system.scale[[system.equations.index[name] for name in self.states]]
         self.units = peaks / bands.volumes(system.trajectory, self.states).mean(axis=1) / system.horizon
         self.names = [f"<w {knot} {state}>" for knot in range(len(self.knots)) for state in self.states]
@@ -64,8 +64,8 @@ class Driven:
         """(measurement, level): the predictions' derivatives, in sds."""
         by_own = trajectory.linearised().sensitivities()[:, -len(self.names) :]
         design = np.zeros((len(by_own), self.shape[0], len(self.names)))
-        design[np.arange(len(by_own)), self.study.problem.measurements.condition] = by_own
-        return design.reshape(len(by_own), -1) * self.study.slope(trajectory.prediction)[:, None]
+        design[np.arange(len(by_own)), self.objective.problem.measurements.condition] = by_own
+        return design.reshape(len(by_own), -1) * self.objective.slope(trajectory.prediction)[:, None]
 
     def shown(self, levels: np.ndarray) -> np.ndarray:
         """(state, shown node): the inputs in the states' own units per time."""
@@ -92,7 +92,7 @@ class Stepper:
 
     def aim(self, knot: int) -> np.ndarray:
         """Go on to the interval that ends at this knot, and give the measurements in it."""
-        driven, measurements = self._driven, self._driven.study.problem.measurements
+        driven, measurements = self._driven, self._driven.objective.problem.measurements
         first, last, time = driven.knots[knot - 1], driven.knots[knot], rounded(measurements.time)
         self._rows = np.flatnonzero((measurements.condition == self._condition) & (first < time) & (time <= last))
         clock = np.unique([self._origin, *time[self._rows], last])
@@ -112,11 +112,11 @@ class Stepper:
         """Of the interval's measurements, at the present levels."""
         self._inputs[FIRST_STATE : FIRST_STATE + len(self._state)] = self._run()
         self._prediction[self._rows] = self._driven.system.observe(self._inputs)[self._reads]
-        return self._driven.study.residuals(self._prediction)[self._rows]
+        return self._driven.objective.residuals(self._prediction)[self._rows]
 
     def advance(self) -> None:
         """Fix the past at the present levels."""
-        state, model = self._run()[:, -1].copy(), self._driven.study.problem.model
+        state, model = self._run()[:, -1].copy(), self._driven.objective.problem.model
         # Events, and rules for compartments, keep the runner's clock: such a model is run from 0 each time.
         if not model.events and model.rules.keys().isdisjoint(model.compartments):
             self._state, self._origin = state, self._end

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import digamma
 
+from ..fitting.objective import Objective
 from ..inference.noise import DEGREES
-from ..repair.study import Study
 from ..simulation.runner import SimulationError
 from .chain import sample_increments
 from .driven import Driven, Stepper
@@ -28,20 +28,20 @@ def variance_prior(sd: np.ndarray) -> tuple[float, float]:
     return alpha, float(alpha / precision.mean())
 
 
-def _noise(study: Study) -> np.ndarray:
+def _noise(objective: Objective) -> np.ndarray:
     """(alpha and beta, measurement). Observables have their own units, so each has its own prior."""
-    observable, priors = study.problem.measurements.observable, np.empty((len(study.sd), 2))
+    observable, priors = objective.problem.measurements.observable, np.empty((len(objective.sd), 2))
     for each in np.unique(observable):
-        priors[observable == each] = variance_prior(study.sd[observable == each])
+        priors[observable == each] = variance_prior(objective.sd[observable == each])
     return priors.T
 
 
 def _reach(driven: Driven, condition: int) -> float:
     """Equation 5: the steepest change of the model's residuals, in observables' peaks over the whole time course."""
-    study, system, measurements = driven.study, driven.system, driven.study.problem.measurements
-    residuals, slopes = study.residuals(system.trajectory.prediction), [0.0]
+    objective, system, measurements = driven.objective, driven.system, driven.objective.problem.measurements
+    residuals, slopes = objective.residuals(system.trajectory.prediction), [0.0]
     sizes = np.maximum(np.abs(measurements.value), np.abs(system.trajectory.prediction))
-    sizes *= study.residuals.slope(sizes)
+    sizes *= objective.residuals.slope(sizes)
     for observable in np.unique(measurements.observable):
         rows = (measurements.observable == observable) & (measurements.condition == condition) & (measurements.time > 0)
         times, which = np.unique(measurements.time[rows], return_inverse=True)
@@ -55,9 +55,9 @@ def sample(
     driven: Driven, steps_per_state: int, random: np.random.Generator, report: Callable[[str], None]
 ) -> np.ndarray:
     """Levels (draw, condition, knot, state)."""
-    noise, steps = _noise(driven.study), steps_per_state * len(driven.states)
+    noise, steps = _noise(driven.objective), steps_per_state * len(driven.states)
     conditions = []
-    for number, condition in enumerate(driven.study.problem.conditions):
+    for number, condition in enumerate(driven.objective.problem.conditions):
         stepper, reach, parts = Stepper(driven, number), _reach(driven, number), []
         for knot in range(1, len(driven.knots)):
             report(f"sampling {condition.name}, time point {knot} of {len(driven.knots) - 1}")

@@ -99,6 +99,15 @@ def hidden_inputs(result: Findings, condition: str | None = None, states: Sequen
         axes.axhline(0, color=GREY, linewidth=0.6)
         _band(axes, band)
         axes.plot(band["time"].to_numpy(), band["mean"].to_numpy(), color=CORRECTED, label="hidden input, per time")
+        if "edit" in band and band["edit"].any():  # results of the published methods have none
+            axes.plot(
+                band["time"].to_numpy(),
+                band["edit"].to_numpy(),
+                "--",
+                color=INK,
+                linewidth=1.0,
+                label="the top explanation",
+            )
     legend(figure)
     return figure
 

@@ -48,6 +48,7 @@ def plain(value: Any) -> Any:
 def _explanation(explanation: Explanation) -> dict[str, Any]:
     fields = {name: value for name, value in vars(explanation).items() if name != "model"}
     fields["constants"] = [vars(each) for each in explanation.constants]
+    fields["edits"] = [vars(each) for each in explanation.edits]
     return plain(fields | {"changes": explanation.model.changes})
 
 
@@ -59,7 +60,7 @@ def _bands(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
     rows: dict[tuple[str, str], list[int]] = {}
     for row, key in enumerate(zip(table["condition"].tolist(), table["name"].tolist(), strict=True)):
         rows.setdefault(key, []).append(row)
-    columns = {name: table[name].to_numpy(float) for name in ("time", "mean", "lower", "upper")}
+    columns = {name: table[name].to_numpy(float) for name in table.columns.drop(["condition", "name"])}
     bands: dict[str, dict[str, Any]] = {}
     for (condition, state), chosen in rows.items():
         bands.setdefault(str(condition), {})[state] = {name: plain(each[chosen]) for name, each in columns.items()}

@@ -1,5 +1,6 @@
 """The findings in a modeller's words, shared by the terminal and the report."""
 
+import math
 from collections.abc import Iterable, Sized
 from itertools import chain
 
@@ -86,6 +87,13 @@ def change(before: float, after: float) -> str:
 
 def fit(findings: Findings) -> str:
     chi2 = findings.chi2
+    if math.isinf(chi2["nominal"]):
+        fitted = (
+            ""
+            if math.isinf(chi2["corrected"])
+            else f" The corrected one has chi-square {number(chi2['corrected'])} over {count(findings.fit, 'measurement')}."
+        )
+        return f"Your model cannot be simulated at its own constants.{fitted}"
     return f"Chi-square {change(chi2['nominal'], chi2['corrected'])} over {count(findings.fit, 'measurement')}."
 
 
@@ -120,6 +128,10 @@ def cautions(findings: Findings) -> list[str]:
         found.append("The top explanation at best locates the error: do not take its file as a repair.")
     for each in findings.diagnostics.get("withheld", ()):
         found.append(f"The file with {readable(model, each['description'])} {each['reason']}, so it is not exported.")
+    if ties := findings.diagnostics.get("broken_ties"):
+        found.append(
+            f"In the corrected model, {readable(model, '; '.join(ties))}. An initial assignment would keep that."
+        )
     if sds := findings.diagnostics.get("estimated_sd"):
         found.append(f"Estimated sd: {readable(model, listing(_sd(name, **each) for name, each in sds.items()))}.")
     if (factor := findings.diagnostics.get("noise_factor") or 1) > 1.5:

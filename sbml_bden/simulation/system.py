@@ -1,6 +1,6 @@
 """A problem made ready for simulation: its equations, scales and time grid, found by a pilot run."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -22,7 +22,8 @@ MOST_GROWTH = 1e40  # beyond it, a tolerance that suits a state's end loses its 
 
 
 class System:
-    """`free` names the constants and initial values that may take other values than the model's.
+    """`free` names the constants and initial values that may take other values than the model's, and that the
+    pilot run has `at` these.
 
     A system `like` another, for the same data, records its trajectories at that one's times. One may take over
     the `runner` of another with the same model, which is then no longer to be used. Unless a rough one will do,
@@ -37,11 +38,12 @@ class System:
         like: "System | None" = None,
         runner: Runner | None = None,
         checked: bool = True,
+        at: Mapping[str, float] | None = None,
     ) -> None:
         self.problem = problem
         equations = self.equations = Equations(problem, free)
         self.fluxes = model_fluxes(problem.model)
-        self.values = np.array([equations.values[name] for name in free]).reshape(-1, 1)
+        self.values = np.array([(at or {}).get(name, equations.values[name]) for name in free]).reshape(-1, 1)
         self.values = self.values.repeat(len(problem.conditions), axis=1)
         self.observe = equations.tape.program(equations.observables)
         self.jump_programs = [equations.tape.program(nodes) for nodes in equations.jumps]

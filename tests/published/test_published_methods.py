@@ -7,12 +7,12 @@ from scipy import stats
 
 import sbml_bden
 from sbml_bden import perturb
+from sbml_bden.conclusion import bands, tables
+from sbml_bden.fitting.objective import Objective
 from sbml_bden.inference.noise import DEGREES
 from sbml_bden.published import chain, den, diagnose_as_published, sequential
 from sbml_bden.published.classification import classify
 from sbml_bden.published.driven import Driven, Stepper
-from sbml_bden.repair import bands, tables
-from sbml_bden.repair.study import Study
 from sbml_bden.simulation import predict
 
 TIMES = np.linspace(0, 5, 6)
@@ -21,11 +21,11 @@ CHAIN = "A = 10; B = 0; C = 4; J1: A -> B; 0.3 * A; J2: C -> ; 0.2 * C"
 
 def study_of(given, true, noise=0.01, times=TIMES, **tables):
     data = sbml_bden.simulate_measurements(true, times, noise=noise, **tables)
-    return Study(sbml_bden.load_problem(given, data, **tables))
+    return Objective(sbml_bden.load_problem(given, data, **tables))
 
 
-def diagnose(study, sampler, steps=30, seed=0):
-    return sbml_bden.Result(diagnose_as_published(study, sampler, seed, {"sampler": sampler}, steps))
+def diagnose(objective, sampler, steps=30, seed=0):
+    return sbml_bden.Result(diagnose_as_published(objective, sampler, seed, {"sampler": sampler}, steps))
 
 
 def test_a_ramp_in_a_compartment_gives_its_closed_form():
@@ -48,10 +48,10 @@ def test_a_ramp_in_a_compartment_gives_its_closed_form():
 def test_stepping_from_knot_to_knot_is_one_whole_simulation(more):
     conditions = pd.DataFrame({"condition": ["one", "two"], "A": [10, 3]})
     times = np.linspace(0, 5, 21)  # more than there are knots
-    study = study_of(f"{CHAIN}; {more}", f"{CHAIN}; {more}", times=times, conditions=conditions)
-    driven = Driven(study)
+    objective = study_of(f"{CHAIN}; {more}", f"{CHAIN}; {more}", times=times, conditions=conditions)
+    driven = Driven(objective)
     levels = np.random.default_rng(0).normal(size=driven.shape)
-    whole, stepper, seen = study.residuals(driven.simulate(levels).prediction), Stepper(driven, 1), 0
+    whole, stepper, seen = objective.residuals(driven.simulate(levels).prediction), Stepper(driven, 1), 0
     stepper.levels[:] = levels[1]
     for knot in range(1, len(driven.knots)):
         seen += len(rows := stepper.aim(knot))
@@ -82,10 +82,10 @@ def test_the_variance_prior_is_the_bounded_maximum_likelihood():
 
 
 def test_den_meets_the_elastic_nets_conditions_of_optimality():
-    study = study_of(CHAIN, f"{CHAIN}; -> C; 1")
-    driven, penalty = Driven(study), 50.0
+    objective = study_of(CHAIN, f"{CHAIN}; -> C; 1")
+    driven, penalty = Driven(objective), 50.0
     levels, trajectory = den.minimise(driven, penalty, np.zeros(driven.shape))
-    flat, pull = levels.ravel(), study.misfit(trajectory.prediction) @ driven.design(trajectory) / penalty
+    flat, pull = levels.ravel(), objective.misfit(trajectory.prediction) @ driven.design(trajectory) / penalty
     active = flat != 0
     assert 0 < active.sum() < len(flat)
     expected = den.L1_SHARE * np.sign(flat) + (1 - den.L1_SHARE) * flat
@@ -115,8 +115,8 @@ def test_the_correlation_rule(target, source, factor, expected):
 @pytest.mark.parametrize("sampler", ["sequential", "den"])
 def test_an_input_is_found_exported_and_saved(sampler, tmp_path):
     true = perturb.add_hidden_input(CHAIN, "C", formula="0.5 * time")
-    study = study_of(CHAIN, true)
-    result = diagnose(study, sampler, steps=100)
+    objective = study_of(CHAIN, true)
+    result = diagnose(objective, sampler, steps=100)
     assert result.explanations[0].targets == {"C": 1}
     band = result.hidden_inputs.query("name == 'C'")
     assert np.trapezoid(band["mean"], band["time"]) == pytest.approx(0.25 * 5**2, rel=0.1)
@@ -138,8 +138,8 @@ def test_a_model_that_fits_is_left_alone(sampler):
 
 
 def test_the_seed_fixes_the_draws():
-    study = study_of(CHAIN, f"{CHAIN}; -> C; 1")
-    first, again, other = (diagnose(study, "sequential", 10, seed).draws["C"] for seed in (1, 1, 2))
+    objective = study_of(CHAIN, f"{CHAIN}; -> C; 1")
+    first, again, other = (diagnose(objective, "sequential", 10, seed).draws["C"] for seed in (1, 1, 2))
     assert np.array_equal(first, again) and not np.array_equal(first, other)
 
 

@@ -114,7 +114,7 @@ def test_a_prediction_of_zero_is_no_outlier_on_a_log_scale():
 
 
 def test_a_search_that_runs_out_of_effort_says_so(monkeypatch):
-    monkeypatch.setattr("sbml_bden.repair.search.EFFORT", 20)
+    monkeypatch.setattr("sbml_bden.search.loop.EFFORT", 20)
     result = diagnose(BROKEN, measure(LOOP, "UVW"))
     assert result.explanations[0].probability < 0.9 and max(result.species.values()) < 0.9
     assert not result.diagnostics["converged"] and "stopped before it was done" in str(result)

@@ -1,0 +1,1 @@
+"""Fitting the constants from far away."""

@@ -1,0 +1,95 @@
+"""From the archive to probabilities: one posterior over nothing wrong, the edits and the hidden inputs."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import log_ndtr, softmax
+
+from ..findings import Verdict
+from ..hypotheses.beliefs import CLEARLY_OFF, VISIBLE
+from ..hypotheses.constants import WrongValue
+from ..hypotheses.hypothesis import Fault
+from ..search.archive import Fitted
+from ..search.directions import Located
+from .effects import Undone
+
+REPORTED_MARGIN = 10.0
+FEWEST, MOST = 12, 100
+UNEXPLORED = 0.005
+
+
+class FittedFault(NamedTuple):
+    edits: Fault
+    size: float  # of its effect on the predictions, in sds
+    targets: dict[str, int]
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.edits[0].verdict
+
+
+@dataclass(frozen=True)
+class Weighed:
+    fitted: Fitted
+    probability: float
+    faults: list[FittedFault]  # those of structure first, and of those the largest
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.faults[0].verdict if self.faults else "none"
+
+    @property
+    def targets(self) -> dict[str, int]:
+        return {name: sign for fault in reversed(self.faults) for name, sign in fault.targets.items()}
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        edits = (edit for fault in self.faults for edit in fault.edits)
+        return tuple(dict.fromkeys(name for edit in edits for name in edit.sources(self.fitted.revision.given)))
+
+
+def _faults(fitted: Fitted) -> list[FittedFault]:
+    undone = [(edits, Undone(fitted, edits)) for edits in fitted.hypothesis.faults]
+    found = [FittedFault(edits, each.size(), each.targets()) for edits, each in undone]
+    return sorted(found, key=lambda fault: (fault.verdict == "parameter", -fault.size))
+
+
+def _log_prior_of_size(fitted: Fitted, fault: FittedFault) -> float:
+    """The part of the prior that keeps a fault apart from none (Johnson and Rossell 2010): it is one that these data
+    can show, and a typo is more than rough."""
+    edit, total = fault.edits[0], float(log_ndtr(fault.size - VISIBLE))
+    if isinstance(edit, WrongValue) and edit.given and not edit.is_initial:
+        off = np.log(fitted.fit.values[edit.name][0] / edit.given)
+        total += np.log(1.3 - 1.27 * np.exp(-((off / CLEARLY_OFF) ** 4)))  # of mean 1 under the typo's prior
+    return total
+
+
+def weigh(ranked: list[Fitted]) -> list[Weighed]:
+    """Most probable first."""
+    least = ranked[0].score - REPORTED_MARGIN
+    fits = [each for place, each in enumerate(ranked[:MOST]) if place < FEWEST or each.score > least]
+    fits += [each for each in ranked if not each.hypothesis.edits and each not in fits]
+    fits += [each for each in ranked if each.hypothesis.is_free and each not in fits][:1]
+    faults = [_faults(each) for each in fits]
+    scores = [
+        each.score + sum(_log_prior_of_size(each, fault) for fault in own)
+        for each, own in zip(fits, faults, strict=True)
+    ]
+    found = map(Weighed, fits, softmax(scores).tolist(), faults)
+    return sorted(found, key=lambda each: -round(each.probability, 9))
+
+
+def affected(found: list[Weighed], located: Located, protected: Collection[str]) -> dict[str, float]:
+    """Each state's probability that its equation is wrong.
+
+    Not every candidate was refitted. A small share stands for the others, and goes where the screen located the error.
+    """
+    own = found[0].fitted.revision.given.states
+    chances = softmax((located.scores + located.log_priors) / 2) @ (located.directions != 0)
+    screened = dict(zip(own, np.nan_to_num(chances).tolist(), strict=False)) | dict.fromkeys(protected, 0.0)
+    fitted = dict.fromkeys(own, 0.0)
+    for each in found:
+        fitted |= {name: fitted.get(name, 0.0) + each.probability for name in each.targets}
+    return {name: min(1.0, (1 - UNEXPLORED) * p + UNEXPLORED * screened.get(name, 0.0)) for name, p in fitted.items()}

@@ -1,0 +1,127 @@
+"""Whether a model accounts for the data, judged so that an estimated sd cannot hide a misfit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc, expit, logsumexp
+
+from ..inference.trends import SdPrior, curve_patterns, joined, log_evidences, spanned
+from .objective import Objective
+
+MISFIT_ODDS = 0.005  # beforehand, that something is left unexplained; so also the most false alarms to expect
+UNDERSTATED = 2.25  # the most by which all stated sds may be too small, unless replicates show it
+FINEST, COARSEST = 0.002, 0.15  # the range of an unstated sd, over its observable's largest value
+NOISIER = 3.0  # the most by which that share usually exceeds the other observables'
+OUTLIER_ODDS = 0.02
+LOG_SIZE = 4.0  # stands for the largest value on a logarithmic scale
+BEYOND_BELIEF = 0.9  # the doubt in a scatter that shows no pattern, but is too wide
+MOSTLY_NOISE = 0.25  # the sd, over the largest value, at which data no longer show a course
+
+
+@dataclass(frozen=True)
+class Adequacy:
+    doubt: float  # the probability that the residuals hold more than noise
+    misfits: np.ndarray  # (measurement,) whether it is among those that the model misses
+
+    @property
+    def passed(self) -> bool:
+        return self.doubt < 0.5
+
+
+def judge(
+    objective: Objective, prediction: np.ndarray, outliers: np.ndarray, pushes: np.ndarray | None = None
+) -> Adequacy:
+    """`pushes` (state, shape, measurement) are the effects of smooth hidden inputs on the predictions, in sds."""
+    measurements, misfit = objective.problem.measurements, objective.misfit(prediction)
+    if not np.isfinite(misfit**2).all():
+        return Adequacy(1.0, ~np.isfinite(misfit**2))
+    names = np.array([each.name for each in objective.problem.observables])[measurements.observable]
+    groups = [np.flatnonzero(names == name) for name in dict.fromkeys(names)]
+    curves = [_Curves(objective, rows, prediction, outliers[rows]) for rows in groups]
+    odds, weights = np.zeros(len(curves)), np.zeros(len(misfit))
+    for number, each in enumerate(curves):
+        odds[number], weights[each.rows] = each.pattern_odds(_sd_prior(each, curves))
+    # One observable may misfit, or many of them.
+    factors = [logsumexp(odds) - np.log(len(odds)), (np.logaddexp(odds, 0.0) - np.log(2)).sum()]
+    if pushes is not None:
+        factors.append(_input_odds(misfit * weights, pushes * weights, measurements.condition))
+    doubt = float(expit(logsumexp(factors) - np.log(len(factors)) + np.log(MISFIT_ODDS)))
+    stated = np.concatenate([each.rows[~each.excused & each.is_stated] for each in curves])
+    is_mostly_noise = all(not each.is_stated and each.scatter > MOSTLY_NOISE * each.largest for each in curves)
+    if is_mostly_noise or _exceeds_stated_sd(objective, misfit, stated):
+        doubt = max(doubt, BEYOND_BELIEF)
+    misfits = np.zeros(len(misfit), bool)
+    for each, own in zip(curves, odds, strict=True):
+        if own >= min(odds.max(), -np.log(MISFIT_ODDS)):
+            misfits[each.rows] = np.abs(each.misfit) >= 0.999 * each.scatter
+    return Adequacy(doubt, misfits)
+
+
+class _Curves:
+    """The measurements of one observable. Sizes are in its stated sds, or in the first guess at them."""
+
+    def __init__(self, objective: Objective, rows: np.ndarray, prediction: np.ndarray, outliers: np.ndarray) -> None:
+        measurements, measured = objective.problem.measurements, objective.residuals.measured[rows]
+        self.rows, self.sd, self.is_stated = rows, objective.sd[rows], objective.noise.groups[rows[0]] < 0
+        self.condition, self.time = measurements.condition[rows], measurements.time[rows]
+        self.is_linear = objective.problem.observables[measurements.observable[rows[0]]].scale == "lin"
+        self.predicted = objective.residuals.transformed(prediction)[rows]
+        self.misfit = (measured - self.predicted) / self.sd
+        self.excused = _excused(outliers, measured, self.predicted)
+        self.scatter = float(np.sqrt(np.mean(self.misfit[~self.excused] ** 2)))
+        self.largest = (np.abs(measured[~self.excused]).max() if self.is_linear else LOG_SIZE) / self.sd[0] or 1.0
+
+    def pattern_odds(self, prior: SdPrior) -> tuple[float, np.ndarray]:
+        """The log Bayes factor for a pattern, and the weights (row,) that make the likeliest noise standard."""
+        shapes, level = [(np.ones(len(self.rows)), 0.0)], np.abs(self.predicted)
+        if not self.is_stated and self.is_linear and level.any():  # the noise may grow with the value
+            shapes += [((1 + floor) / (level / level.max() + floor), 0.0) for floor in (0.2, 0.02)]
+        if self.excused.any():
+            tamed = np.where(self.excused, max(self.scatter, prior.low) / np.abs(self.misfit), 1.0)
+            shapes += [(shape * tamed, self.excused.sum() * np.log(OUTLIER_ODDS)) for shape, _ in shapes]
+        evidences = []
+        for shape, log_prior in shapes:
+            patterns = curve_patterns(self.misfit * shape, shape / self.sd, self.condition, self.time, self.predicted)
+            both = log_evidences(self.misfit * shape, patterns, prior)
+            evidences.append(np.add(both, np.log(shape).sum() + log_prior))
+        noise, pattern = np.transpose(evidences)
+        shape = shapes[noise.argmax()][0]
+        scatter = np.sqrt(np.mean((self.misfit * shape) ** 2))
+        return logsumexp(pattern) - logsumexp(noise), shape / max(scatter, prior.low)
+
+
+def _sd_prior(own: _Curves, curves: list[_Curves]) -> SdPrior:
+    """What the table and the other observables lead one to expect of an observable's sd."""
+    alike = [each for each in curves if each.is_stated == own.is_stated]
+    if own.is_stated:
+        widest = 1.2 * float(np.clip(np.median([each.scatter for each in alike]), 1.0, UNDERSTATED))
+        return SdPrior(1.0, np.inf, widest)
+    others = [each.scatter / each.largest for each in alike if each is not own]
+    usual = NOISIER * np.median(others) if others else np.inf
+    return SdPrior(*(share * own.largest for share in (FINEST, float(usual), COARSEST)))
+
+
+def _excused(outliers: np.ndarray, measured: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """An outlier is the measurement's fault only if the prediction lies among the observable's other values."""
+    if outliers.all():
+        return ~outliers
+    low, high = measured[~outliers].min(), measured[~outliers].max()
+    return outliers & (predicted >= 2 * low - high) & (predicted <= 2 * high - low)
+
+
+def _exceeds_stated_sd(objective: Objective, misfit: np.ndarray, rows: np.ndarray) -> bool:
+    """Whether these rows scatter by more than understated sds, or their own replicates, account for."""
+    measurements, misfit = objective.problem.measurements, misfit[rows]
+    keys = np.column_stack([measurements.condition, measurements.observable, measurements.time])[rows]
+    _, sample, counts = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
+    within = misfit - (np.bincount(sample, misfit) / counts)[sample]
+    variance = max(UNDERSTATED**2, within @ within / max(len(misfit) - len(counts), 1))
+    return bool(chdtrc(len(misfit), misfit @ misfit / variance) < MISFIT_ODDS)
+
+
+def _input_odds(residuals: np.ndarray, pushes: np.ndarray, condition: np.ndarray) -> float:
+    """The log Bayes factor for a free hidden input on one of the states, with a course of its own in each condition."""
+    conditions = [condition == each for each in np.unique(condition)]
+    patterns = [joined(spanned(push[:, rows].T, residuals[rows]) for rows in conditions) for push in pushes]
+    noise, pattern = log_evidences(residuals, patterns, SdPrior(1.0, np.inf, 1.0))
+    return pattern - noise

@@ -1,0 +1,157 @@
+"""A local fit: damped Gauss-Newton steps on the posterior, each confirmed by a real simulation."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..inference.laplace import Laplace, Prior, inverse_root, solve
+from ..inference.noise import NoiseFit
+from ..simulation.dynamics import Trajectory
+from .parameters import Variant
+
+SETTLED = 0.05  # a gain in log evidence that is not worth a step
+LONGEST_STEP = 1.5  # in a constant's logarithm
+ATTEMPTS = 4  # at one step, each a third as long as the last
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A variant at one position, simulated and linearised there."""
+
+    variant: Variant
+    position: np.ndarray
+    trajectory: Trajectory
+    misfit: np.ndarray  # (measurement,) in sds
+    design: np.ndarray  # (measurement, coordinate)
+    noise: NoiseFit
+    posterior: Laplace
+    log_evidence: float
+    promise: float  # what the log evidence would gain, were the model linear
+    converged: bool
+    reach: float  # the longest step that the linearisation is trusted for
+    steps: int
+
+    @property
+    def values(self) -> dict[str, np.ndarray]:
+        return self.variant.named(self.position)
+
+
+def begin(variant: Variant, starts: Iterable[np.ndarray], prior: Prior | None = None) -> Fit | None:
+    """At the one of these positions that fits best; None if none can be simulated."""
+    tried = [(each, *simulated) for each in starts if (simulated := variant.simulate(each))]
+    if not tried:
+        return None
+    position, trajectory, misfit = min(tried, key=lambda each: np.log1p(each[2] ** 2).sum())
+    return _stand(variant, position, trajectory, misfit, prior or suited(variant.prior, position), 0.0, LONGEST_STEP, 0)
+
+
+def suited(prior: Prior, position: np.ndarray) -> Prior:
+    """With each group's scale where this position suggests, unless it is far below the expected one."""
+    scales = prior.scales.copy()
+    for group in range(len(scales)):
+        size = np.sqrt(np.mean((position / prior.sd)[prior.groups == group] ** 2))
+        scales[group] *= np.clip(size / scales[group] or 1.0, *np.exp(prior.widths[group] * np.array([-1.0, 2.0])))
+    return replace(prior, scales=scales)
+
+
+def _stand(
+    variant: Variant,
+    position: np.ndarray,
+    trajectory: Trajectory,
+    misfit: np.ndarray,
+    prior: Prior,
+    determined: float,
+    reach: float,
+    steps: int,
+) -> Fit | None:
+    noise, design = variant.objective.noise, variant.design(trajectory.linearised())
+    try:
+        posterior = solve(design, misfit, position, prior, noise, noise.fit(misfit, determined))
+    except np.linalg.LinAlgError:
+        return None
+    verdict = noise.fit(misfit, posterior.determined)
+    evidence = posterior.evidence_at(position, verdict)
+    promise = max(posterior.log_evidence - evidence, 0.0)
+    parts = (misfit, design, verdict, posterior, evidence, promise, promise < SETTLED, reach, steps)
+    return Fit(variant, position, trajectory, *parts) if np.isfinite(evidence) else None
+
+
+class Damped:
+    """Steps toward a linear posterior's mean that stay within the bounds and within a reach (Levenberg, Marquardt)."""
+
+    def __init__(self, variant: Variant, position: np.ndarray, design: np.ndarray, spread: np.ndarray) -> None:
+        """`design` (measurement, coordinate) is in units of the noise."""
+        self._bounds, self._position, self._spread = variant.bounds, position, spread
+        self._design = design * spread
+        self._gram = self._design.T @ self._design
+        # An additive parameter has no natural step but its own uncertainty, and is mostly linear.
+        self.units = np.where(variant.additive, 3 * np.maximum(spread, np.abs(position)), 1.0)
+
+    def step(self, misfit: np.ndarray, reach: float) -> np.ndarray:
+        pull = misfit @ self._design - self._position / self._spread
+        lower, upper = self._bounds - self._position
+        self._free = ~(((lower >= 0) & (pull < 0)) | ((upper <= 0) & (pull > 0)))
+        gram, metric = self._gram[self._free][:, self._free], ((self._spread / self.units) ** 2)[self._free]
+        damping = 0.0
+        for _ in range(12):
+            self._root = inverse_root(gram + np.diag(damping * metric))
+            move = self._solved(pull)
+            length = np.abs(move / self.units).max(initial=0.0)
+            if length <= 1.2 * reach:
+                break
+            # Newton's step on the secular equation (More 1978), with the longest coordinate as the length.
+            scaled = (move / self._spread)[self._free]
+            slope = self._root @ (metric * scaled)
+            damping += (length / reach - 1) * (metric @ scaled**2) / (slope @ slope)
+        return move.clip(lower, upper)
+
+    def bent(self, move: np.ndarray, surprise: np.ndarray) -> np.ndarray:
+        """The last step, corrected for the residuals that it met beyond the linear ones: it then follows a valley."""
+        return (move + self._solved(surprise @ self._design)).clip(*(self._bounds - self._position))
+
+    def _solved(self, pull: np.ndarray) -> np.ndarray:
+        move = np.zeros(len(pull))
+        move[self._free] = (self._root @ pull[self._free]) @ self._root
+        return move * self._spread
+
+
+def step(fit: Fit) -> Fit:
+    """One step further. A fit that no step improves has converged."""
+    variant, posterior, root = fit.variant, fit.posterior, np.sqrt(fit.posterior.weights)
+    noise, reach = variant.objective.noise, fit.reach
+    damped = Damped(variant, fit.position, fit.design * root[:, None], posterior.spread)
+
+    def gain(move: np.ndarray, misfit: np.ndarray) -> float:
+        return posterior.evidence_at(fit.position + move, noise.fit(misfit, posterior.determined)) - fit.log_evidence
+
+    for _ in range(ATTEMPTS):
+        move = damped.step(fit.misfit * root, reach)
+        length, linear = np.abs(move / damped.units).max(initial=0.0), fit.misfit - fit.design @ move
+        expected, simulated = gain(move, linear), variant.simulate(fit.position + move)
+        real = gain(move, simulated[1]) if simulated else -np.inf
+        if simulated and real < 0.5 * expected:
+            bent = damped.bent(move, (simulated[1] - linear) * root)
+            again = (
+                variant.simulate(fit.position + bent) if np.abs((bent - move) / damped.units).max() < length else None
+            )
+            if again and (better := gain(bent, again[1])) > real:
+                move, simulated, real = bent, again, better
+        if simulated and real > 0:
+            reach = min(LONGEST_STEP, max(reach, 2 * length)) if real > 0.5 * expected else 0.7 * length
+            parts = (posterior.prior, posterior.determined, reach, fit.steps + 1)
+            if moved := _stand(variant, fit.position + move, *simulated, *parts):
+                return replace(moved, converged=True) if real < SETTLED / 2 else moved
+        if 0 <= expected < SETTLED / 2:
+            break
+        reach = length / 3
+    return replace(fit, converged=True, steps=fit.steps + 1)
+
+
+def descend(fit: Fit, most: int) -> Fit:
+    """Until it has converged, or has taken `most` more steps."""
+    for _ in range(most):
+        if fit.converged:
+            break
+        fit = step(fit)
+    return fit

@@ -1,0 +1,138 @@
+"""What all fits of one problem share: the simulator, the noise, and the constants that may take other values."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ..data.problem import Problem, Uncertainty
+from ..errors import InputError
+from ..inference.noise import Noise
+from ..simulation.equations import plain_values
+from ..simulation.residuals import Residuals
+from ..simulation.system import System
+from .parameters import Parameter
+
+GUESSED_NOISE = 0.05  # of an observable's mean; only where the estimate of an sd starts
+MOST_INFLATION = 6.0
+UNKNOWN_SCALE_SD = 3.0
+RESCUES = 12  # other values to try, for a model that cannot be integrated at its own
+
+
+class Constant(NamedTuple):
+    """A value of the model or of its observables. Only a `stated` one's uncertainty is known beforehand."""
+
+    role: Literal["kinetic", "initial", "stated"]
+    parameter: Parameter  # about its given value, with the sd 0 unless it is stated
+
+
+class Objective:
+    """The simulator's grid and tolerances suit the model `at` these values, or else at the given ones."""
+
+    def __init__(
+        self, problem: Problem, protected: Collection[str] = (), at: Mapping[str, float] | None = None
+    ) -> None:
+        constants = {name: each for name, each in _constants(problem).items() if name not in protected}
+        self.system, self.is_integrable = _system(problem, constants, at or {})
+        scales = _guessed_scales(self.system) if at is None else {}
+        if scales:
+            problem = replace(problem, parameters={**problem.parameters, **scales})
+            constants = {name: each for name, each in _constants(problem).items() if name in constants}
+            self.system, _ = _system(problem, constants, {})
+        self.problem, self.constants, self.protected = problem, constants, protected
+        self.given = np.array([each.parameter.centre for each in constants.values()])
+        self.residuals = Residuals(self.system)
+        self.sd, self.noise = _noise(problem, self.residuals)
+
+    def misfit(self, prediction: np.ndarray) -> np.ndarray:
+        """Residuals in sds."""
+        return self.residuals(prediction) / self.sd
+
+    def slope(self, prediction: np.ndarray) -> np.ndarray:
+        """How many sds each prediction gains by one of its own units."""
+        return self.residuals.slope(prediction) / self.sd
+
+
+def _system(problem: Problem, constants: Mapping[str, Constant], at: Mapping[str, float]) -> tuple[System, bool]:
+    """And whether the model could be integrated there. If not, other kinetic constants are drawn until it can."""
+    try:
+        return System(problem, list(constants), at=at), True
+    except InputError as error:
+        refusal = error
+    kinetic = {name: each.parameter for name, each in constants.items() if each.role == "kinetic"}
+    random = np.random.default_rng(0)
+    for attempt in range(RESCUES if kinetic else 0):
+        # Slower rates end most runaways, so the first attempts are just that.
+        factors = (
+            np.exp(random.normal(-1.0, 2.5, len(kinetic))) if attempt > 1 else [0.03 ** (attempt + 1)] * len(kinetic)
+        )
+        drawn = {
+            name: float(np.clip((each.centre or 1.0) * factor, each.lower, each.upper))
+            for (name, each), factor in zip(kinetic.items(), factors, strict=True)
+        }
+        try:
+            return System(problem, list(constants), at=drawn), False
+        except InputError:
+            continue
+    raise refusal
+
+
+def _guessed_scales(system: System) -> dict[str, float]:
+    """Each unknown scale where the model has the size of the data."""
+    problem, simulated = system.problem, np.abs(system.trajectory.prediction)
+    measured, scales = np.abs(problem.measurements.value), {}
+    scale_of = [problem.unknown_scales.get(each.name, ("", None))[0] for each in problem.observables]
+    for scale in dict.fromkeys(each for each in scale_of if each in system.equations.free):
+        rows = np.array(scale_of)[problem.measurements.observable] == scale
+        if simulated[rows].any() and measured[rows].any():
+            scales[scale] = problem.parameters[scale] * float(measured[rows].mean() / simulated[rows].mean())
+    return scales
+
+
+def _constants(problem: Problem) -> dict[str, Constant]:
+    """Every value that a refit or an edit may change. Sizes of compartments are taken as meant."""
+    model, measurements = problem.model, problem.measurements
+    scales = {scale for scale, _ in problem.unknown_scales.values()}
+    offsets = {offset: name for name, (_, offset) in problem.unknown_scales.items()}
+    names = np.array([each.name for each in problem.observables])[measurements.observable]
+    phases = [each for condition in problem.conditions for each in (condition.settings, condition.before)]
+    constants = {}
+    for name, value in plain_values(problem).items():
+        known = problem.uncertainty.get(name, Uncertainty())
+        if known.sd == 0 or not np.isfinite(value) or all(name in each for each in phases if each is not None):
+            continue
+        bounded = Parameter(name, value, 0.0, lower=min(known.lower, value), upper=max(known.upper, value))
+        if known.sd is not None:
+            constants[name] = Constant("stated", bounded._replace(sd=known.sd, additive=known.additive))
+        elif name in scales:
+            constants[name] = Constant("stated", bounded._replace(sd=UNKNOWN_SCALE_SD))
+        elif name in offsets:
+            size = float(np.abs(measurements.value[names == offsets[name]]).max()) or 1.0
+            constants[name] = Constant("stated", bounded._replace(sd=size, additive=True))
+        elif name not in model.compartments:
+            constants[name] = Constant("initial" if name in (*model.species, *model.states) else "kinetic", bounded)
+    return constants
+
+
+def _noise(problem: Problem, residuals: Residuals) -> tuple[np.ndarray, Noise]:
+    """Each measurement's sd, or a first guess; a row without one borrows it from its observable's other rows."""
+    sd, groups = residuals.sd.copy(), np.full(len(residuals.sd), -1)
+    names = np.array([each.name for each in problem.observables])[problem.measurements.observable]
+    is_linear = np.array([each.scale == "lin" for each in problem.observables])[problem.measurements.observable]
+    size = np.abs(problem.measurements.value)
+    scales = [scale for scale, _ in problem.unknown_scales.values()]
+    own_scales = {name for name, (scale, _) in problem.unknown_scales.items() if scales.count(scale) == 1}
+    largest = max((size[names == name].mean() for name in set(names) - own_scales), default=0.0)
+    for name in dict.fromkeys(names[np.isnan(sd)]):
+        rows = names == name
+        blank = rows & np.isnan(sd)
+        if (rows & ~blank).any():
+            sd[blank] = np.median(sd[rows & ~blank])
+        else:
+            level = size[rows].mean() or size.mean() or 1.0
+            # Measured on one scale, a small amount is known less well, relatively, than a large one.
+            level *= 1.0 if name in own_scales else np.clip(np.sqrt(largest / level), 1.0, MOST_INFLATION)
+            sd[rows] = GUESSED_NOISE * np.where(is_linear[rows], level, 2.0)
+            groups[rows] = groups.max() + 1
+    return sd, Noise(groups)

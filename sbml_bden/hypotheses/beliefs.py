@@ -1,0 +1,88 @@
+"""Every prior in one table, with its reason. `forms.py` has the shares among missing reactions."""
+
+from typing import NamedTuple
+
+from ..fitting.parameters import SharedScale
+
+# The structure
+NOTHING_WRONG = 0.3  # people diagnose a model mostly because it does not fit
+ANOTHER_FAULT = 0.04  # the odds of each further fault
+ANOTHER_DETAIL = 0.2  # the odds that an existing step is wrong in a second way; an added one may need any detail
+VISIBLE = 4.0  # sds by which a fault moves the predictions, taken together: a smaller one is none that these data show
+KINDS = {  # each kind's share of all faults
+    "reaction": 0.075,
+    "interaction": 0.17,
+    "regulation": 0.15,
+    "reverse": 0.005,
+    "missing_term": 0.005,
+    "intermediate": 0.003,
+    "held_species": 0.02,
+    "removal": 0.25,
+    "wrong_term": 0.11,
+    "order": 0.003,
+    "stoichiometry": 0.002,
+    "product": 0.003,
+    "substrate": 0.003,
+    "parameter": 0.085,
+    "initial_value": 0.006,
+    "outside_input": 0.1,
+    "hidden_input": 0.01,
+}
+USER_SHARE = 0.3  # of the user's own candidates together, before all shares are scaled to sum to 1
+LINK_ODDS = 10.0  # for the strongest link of a gene network
+
+# Within a kind
+CONSERVING = 0.5  # of the new reactions keep the model's conservation laws, however few such reactions there are
+DEAD_END = 2.5  # the odds for one that makes what nothing makes, or uses what nothing uses
+ACROSS_COMPARTMENTS = 0.3  # for one whose reactants could not meet
+SELF_REGULATION = 0.25  # for a state as the regulator of its own step, against any other
+ROLES = {"activator": 0.5, "inhibitor": 0.5, "essential activator": 0.05}
+CONSTANT_TERM = 0.3  # of the missing terms read no state
+TERM_ODDS = {"of a state": 3.0, "constant": 0.3, "term": 0.5, "rescaled": 0.15}  # a wrong regulator is the usual slip
+MEANT_ZERO = 0.2  # the odds that a value of 0 is wrong, against any other
+PULSE_SHAPES = {"pulse": 0.85, "step": 0.15}
+PULSE_WAYS = {"adds": 0.5, "takes": 0.15, "clears": 0.35}  # a washout cannot take a state below zero
+FREE_INPUTS = {"state": 0.42, "reaction": 0.13, "transfer": 0.15, "rate": 0.3}
+MOST_SEPARATE = 6  # conditions that may each have a free input of their own
+
+# New constants: log-normal about a natural size, with these sds and a heavy tail
+NEW_CONSTANT_SD, REVERSE_SD, RESCALING_SD, ORDER_SD = 1.5, 2.0, 1.0, 0.4
+REGULATOR_STRENGTH, REGULATOR_SD = 1.5, 1.0  # at its usual level; a much weaker one would not show
+DELAY, DELAY_SD = 0.07, 1.2  # of the time course, as are the next two
+PULSE_TIME, PULSE_TIME_SD = 0.45, 0.27  # anywhere in it
+PULSE_WIDTH, PULSE_WIDTH_SD = 0.1, 0.5
+RELATIVE_ERROR = 0.7  # the natural size of a free factor on a rate
+
+# The model's own values
+TYPO_SD = 1.5
+CLEARLY_OFF = 0.65  # in its logarithm; a value that is off by less is rough, and no typo
+START_LEVEL = 0.3  # of its state's mean level: what an initial value of 0 may really be
+
+
+class Doubt(NamedTuple):
+    """Each value of a sort is off by a factor, whose logarithm has the sd `share` times an inferred scale."""
+
+    scale: SharedScale
+    share: float = 1.0
+    heavy: bool = False
+    zeros: bool = False  # whether values of 0 are in doubt too
+
+
+class Precision(NamedTuple):
+    """How well the kinetic constants and the initial values are known; None for exactly."""
+
+    name: str
+    probability: float
+    kinetic: Doubt | None = None
+    initial: Doubt | None = None
+
+
+_ROUGH = SharedScale("rough", 0.11, 0.35)  # measured, or taken from a fit to like data
+_GUESSED = SharedScale("guessed", 1.0, 0.7)  # from the literature or the thumb: threefold off, and some far more
+_UNKNOWN_START = Doubt(SharedScale("start", 0.6, 0.9), heavy=True, zeros=True)
+EXACT = Precision("exact", 0.42)
+ROUGH = Precision("rough", 0.38, Doubt(_ROUGH), Doubt(_ROUGH, 0.25))  # the experimenter sets the initial values
+GUESSED = Precision("guessed", 0.17, Doubt(_GUESSED, heavy=True))
+GUESSED_START = Precision("guessed start", 0.01, None, _UNKNOWN_START)  # such as an oscillator's phase
+ALL_GUESSED = Precision("all guessed", 0.02, Doubt(_GUESSED, heavy=True, zeros=True), _UNKNOWN_START)
+PRECISIONS = (EXACT, ROUGH, GUESSED, GUESSED_START, ALL_GUESSED)

@@ -1,0 +1,83 @@
+"""How far off the model's own values are: one of them, or all by an inferred amount."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from ..findings import Verdict
+from ..fitting.objective import Objective
+from ..fitting.parameters import Parameter
+from ..model.model import Model
+from . import beliefs
+from .beliefs import Precision
+from .revision import Edit, Revision, given_steps
+from .sizes import Sizes
+
+MOST_FREE = 150  # of a large model's values, only those that matter most are refitted with every hypothesis
+
+
+@dataclass(frozen=True)
+class WrongValue(Edit):
+    """A typo in one constant or initial value."""
+
+    verdict: ClassVar[Verdict] = "parameter"
+    name: str
+    given: float
+    is_initial: bool
+    lower: float
+    upper: float
+
+    @property
+    def kind(self) -> str:
+        return "initial_value" if self.is_initial else "parameter"
+
+    def apply(self, revision: Revision) -> None:
+        """The model's formulas stay as they are."""
+
+    def parameters(self, sizes: Sizes) -> list[Parameter]:
+        centre = self.given or natural_value(self.name, sizes) or 1.0
+        return [Parameter(self.name, centre, beliefs.TYPO_SD, lower=self.lower, upper=self.upper)]
+
+    def describe(self, revision: Revision, values: Mapping[str, float]) -> str:
+        what = "initial value of" if self.is_initial else "constant"
+        return f"wrong {what} {self.name}: {values[self.name]:.3g} rather than {self.given:.3g}"
+
+    def touches(self, model: Model) -> tuple[str, ...]:
+        steps = () if self.is_initial else given_steps(model).values()
+        reading = [each for each in steps if self.name in model.depends_on(each.rate)]
+        return (self.name, *(name for each in reading for name in (*each.reactants, *each.products)))
+
+
+def natural_value(name: str, sizes: Sizes) -> float | None:
+    """What a value that the model has at 0 may be instead. None for a switch, or whatever else no rate grows with."""
+    return beliefs.START_LEVEL * sizes.mean(name) if name in sizes.model.states else sizes.rate_constant(name)
+
+
+def influential(objective: Objective) -> set[str]:
+    """The model's values that are free wherever all are rough or guessed. The others can still be typos."""
+    names, trajectory = list(objective.constants), objective.system.trajectory
+    if len(names) <= MOST_FREE:
+        return set(names)
+    effects = trajectory.linearised().sensitivities() * objective.given
+    sizes = np.linalg.norm(effects * objective.slope(trajectory.prediction)[:, None], axis=0)
+    return {names[place] for place in np.argsort(-sizes, kind="stable")[:MOST_FREE]}
+
+
+def free_values(objective: Objective, precision: Precision, among: set[str], sizes: Sizes | None) -> list[Parameter]:
+    """The model's values that a hypothesis refits. Those at 0 are taken as meant, unless there are `sizes` for them."""
+    free = []
+    for name, (role, parameter) in objective.constants.items():
+        doubt = precision.initial if role == "initial" else precision.kinetic
+        if role == "stated":
+            free.append(parameter)
+        elif doubt and name in among:
+            parameter = parameter._replace(sd=doubt.share, heavy=doubt.heavy, scale=doubt.scale)
+            if parameter.centre:
+                free.append(parameter)
+            elif doubt.zeros and sizes and (natural := natural_value(name, sizes)):
+                # An initial value of 0 may well be right, but a rate constant of 0 was left blank.
+                at_zero = parameter._replace(sd=doubt.share * natural, additive=True, lower=0.0)
+                free.append(at_zero if role == "initial" else parameter._replace(centre=natural))
+    return free

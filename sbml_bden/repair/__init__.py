@@ -1,1 +1,0 @@
-"""Candidate edits: screening them against the response kernel, refitting the best, and ranking them."""

@@ -1,0 +1,97 @@
+"""Which of the screened edits are worth a fit."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from ..fitting import cores
+from ..hypotheses.hypothesis import Hypothesis
+from ..hypotheses.inputs import FreeInput
+from ..hypotheses.reactions import AddedReaction
+from ..hypotheses.revision import Edit
+from .archive import Entrant, Start
+from .families import FAMILIES
+from .survey import Proposals, Survey
+
+LENGTH = 30
+DEPTH = 400  # the candidates that are looked through for one list
+OTHER_SIZES = (0.2, 5.0)  # of its first constant, for a candidate whose screened size is in doubt
+
+
+class Candidate(NamedTuple):
+    edit: Edit
+    hypothesis: Hypothesis  # the base with it
+    start: Start
+    expected: float  # its score, as the screen counts
+
+    def entrant(self, in_doubt: bool = False) -> Entrant:
+        own = [
+            key
+            for key in self.start
+            if isinstance(key, tuple) and key[0] == self.edit and not isinstance(self.edit, FreeInput)
+        ]
+        others = [{**self.start, key: self.start[key] * size} for key in own[:1] for size in OTHER_SIZES if in_doubt]
+        return Entrant(self.hypothesis, [self.start, *others])
+
+
+class Ranking:
+    """All edits of one screen."""
+
+    def __init__(self, survey: Survey) -> None:
+        self.screen, self.priors, shares = survey.screen, survey.priors, survey.priors.shares
+        families = [family for family, kinds in FAMILIES.items() if not shares.keys().isdisjoint(kinds)]
+        found = cores.each(lambda family: list(family(survey)), families)
+        self._families = [each for proposals in found for each in proposals if each.kind in shares]
+        self._ends = np.cumsum([0] + [len(each.scores) for each in self._families])
+        self._scores = np.concatenate([[], *(each.scores for each in self._families)])
+        self._log_priors = np.concatenate([[], *map(self._rough_priors, self._families)])
+
+    def _rough_priors(self, family: Proposals) -> np.ndarray:
+        if family.log_priors is not None:
+            return family.log_priors + math.log(self.priors.shares[family.kind])
+        best = np.argsort(-family.scores, kind="stable")[:3]
+        edits = [family.build(int(each), 1.0)[0] for each in best]
+        return np.full(len(family.scores), max(self.priors.unrestricted(edit) for edit in edits))
+
+    def _by(self, trust: float, floor: float = -np.inf) -> Iterator[Candidate]:
+        """By their priors times their screened evidence to the power `trust`, of those whose evidence is over `floor`."""
+        base, seen = self.screen.base, set()
+        merits = np.where(self._scores > floor, self._log_priors + trust * self._scores, -np.inf).round(6)
+        top = np.flatnonzero((merits > -np.inf) & (merits >= np.sort(merits)[-DEPTH:][:1].max(initial=-np.inf)))
+        located = [dict(each.direction).keys() for each in base.edits if isinstance(each, FreeInput)]
+        for index in top[np.argsort(-merits[top], kind="stable")][:DEPTH]:
+            family = self._families[place := int(np.searchsorted(self._ends, index, "right")) - 1]
+            number = int(index - self._ends[place])
+            edit, start = family.build(number, float(family.amplitudes[number]))
+            if edit in seen or edit in base.edits:
+                continue
+            seen.add(edit)
+            states = (
+                set(edit.touches(self.priors.network.model)) & set(self.priors.network.states) if located else set()
+            )
+            if any(states <= each for each in located):  # a free input would only hide it
+                continue
+            at_level = replace(base, precision=self.screen.levels[family.levels[number]])
+            odds = self.priors.log_prior(at_level.plus(edit)) - self.priors.log_prior(at_level)
+            if odds > -np.inf:
+                own = {name if edit.verdict == "parameter" else (edit, name): v for name, v in start.items()}
+                yield Candidate(edit, at_level.plus(edit), {**self.screen.start, **own}, family.scores[number] + odds)
+
+    def above(self, bar: float) -> list[Candidate]:
+        """Along a course that fits, where the screen can be trusted: those that improve on the base and reach `bar`."""
+        floor = max(self.screen.baseline + (1 if self.screen.base.edits else -1), bar)
+        return list(islice((each for each in self._by(1.0, floor) if each.expected >= bar), LENGTH))
+
+    def varied(self, trust: float) -> list[Candidate]:
+        """Along a course that is only a guess: the best of each kind in each place, so that no one idea fills the list."""
+        model, found = self.priors.network.model, dict[object, Candidate]()
+        for each in self._by(trust):
+            signs = frozenset(each.edit.effect.items()) if isinstance(each.edit, AddedReaction) else None
+            found.setdefault((each.edit.kind, frozenset(each.edit.touches(model)), signs), each)
+            if len(found) == LENGTH:
+                break
+        return list(found.values())
