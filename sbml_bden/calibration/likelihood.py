@@ -1,15 +1,73 @@
-"""The likelihood of a fit, as other tools would report it."""
+"""The likelihood that a calibration maximises: the stated distributions, with no room for outliers."""
+
+from collections.abc import Collection
+from copy import copy
+from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
+from ..data.problem import Problem
 from ..fitting.local import Fit
+from ..fitting.objective import Objective
+from ..fitting.parameters import Variant
+from ..fitting.sds import Sds, plain_sigmas, stated_likelihood
+from ..inference.laplace import Widening
+from ..inference.likelihood import Likelihood
+from ..simulation.deviations import Deviations
+from ..simulation.dynamics import Trajectory
+from ..simulation.linearisation import Linearisation
+
+
+class StatedObjective(Objective):
+    """An sd that is left out, or is a multiple of one parameter, has its closed form at every trial. Any other noise
+    formula follows the trajectory, and its parameters are constants like the model's."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.sigmas = plain_sigmas(problem)
+        super().__init__(problem)
+        # The first sds are true ones, of which Laplace's scale is a part.
+        likelihood = stated_likelihood(problem, Sds(self.sd, self.noise.groups), self.sigmas)
+        given = np.where(np.isnan(self.residuals.sd), 1.0, self.residuals.sd / self.sd)
+        self.likelihood = replace(likelihood, scales=np.where(likelihood.groups < 0, given, likelihood.scales))
+        has_formula = np.array([each.noise is not None for each in problem.observables])
+        self._follows = has_formula[problem.measurements.observable] & (likelihood.groups < 0)
+        self._follows &= np.isnan(problem.measurements.sd)
+        self._deviations = Deviations(self.system) if self._follows.any() else None
+
+    def _solved_apart(self, problem: Problem) -> Collection[str]:
+        return self.sigmas
+
+    def noise_along(self, trajectory: Trajectory) -> Likelihood:
+        if self._deviations is None:
+            return self.likelihood
+        scales = np.where(self._follows, self._deviations(trajectory) / self.sd, self.likelihood.scales)
+        return replace(self.likelihood, scales=scales)
+
+    def widening(self, variant: Variant, linearisation: Linearisation) -> Widening | None:
+        if self._deviations is None:
+            return None
+        noise, misfit = self.noise_along(linearisation.trajectory), self.misfit(linearisation.trajectory.prediction)
+        slope, information = noise.by_log_scale(misfit, noise.fit(misfit))
+        factors = np.sqrt(information) / (noise.scales * self.sd)
+        design = variant.derivatives(self._deviations.linearised(linearisation), factors)
+        return Widening(design[self._follows], (slope / np.sqrt(information))[self._follows])
+
+    def moved(self, values: np.ndarray, checked: bool) -> Self:
+        """As `System.moved`."""
+        other = copy(self)
+        other.system = self.system.moved(values, checked)
+        return other
 
 
 def log_likelihood(fit: Fit) -> float:
-    """With the stated distributions and without priors. An observable with no stated sd has its likeliest one."""
+    """Of a calibration's fit, as a density of the measured values and without priors."""
     objective = fit.variant.objective
-    sd, groups = objective.sd.copy(), objective.noise.groups
-    for group in range(groups.max() + 1):
-        sd[groups == group] *= np.sqrt(np.mean(fit.misfit[groups == group] ** 2))
-    slope = objective.residuals.slope(objective.problem.measurements.value)  # of the measurements' transformation
-    return float(np.sum(np.log(slope / sd) - 0.5 * np.log(2 * np.pi) - 0.5 * (fit.misfit * objective.sd / sd) ** 2))
+    return fit.noise.score + float(np.log(objective.slope(objective.problem.measurements.value)).sum())
+
+
+def fitted_sigmas(fit: Fit) -> dict[str, float]:
+    """The noise parameters that have a closed form, and so are not among a calibrated fit's values."""
+    objective = fit.variant.objective
+    sd = objective.sd * fit.noise.scales
+    return {name: float(sd[each > 0][0] / each[each > 0][0]) for name, each in plain_sigmas(objective.problem).items()}

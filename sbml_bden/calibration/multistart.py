@@ -8,9 +8,8 @@ import numpy as np
 from ..data.problem import Problem
 from ..errors import InputError
 from ..fitting.local import Fit
-from ..fitting.objective import Objective
 from ..fitting.parameters import Variant
-from .likelihood import log_likelihood
+from .likelihood import StatedObjective, log_likelihood
 from .starts import fresh_fit
 
 
@@ -23,7 +22,7 @@ class Calibration:
 
 @np.errstate(all="ignore")
 def calibrate(problem: Problem, seed: int | None, report: Callable[[str], None]) -> Calibration:
-    objective, random = Objective(problem), np.random.default_rng(seed)
+    objective, random = StatedObjective(problem), np.random.default_rng(seed)
     free = [
         each if role == "stated" else each._replace(centre=each.centre or 1.0, sd=3.0)
         for role, each in objective.constants.values()

@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..findings import Explanation, Findings
 from ..fitting.adequacy import judge
 from ..fitting.objective import Objective
+from ..fitting.sds import noise_values
 from ..hidden.shapes import natural_rates, smooth_shapes
 from ..hypotheses.beliefs import VISIBLE
 from ..model.model import Model
@@ -118,6 +119,8 @@ def check(objective: Objective, answer: Answer, settings: Mapping[str, Any]) -> 
     if not answer.finished:
         ranked = [_scaled(each, UNFINISHED) for each in ranked]
         species = {name: UNFINISHED * p for name, p in species.items()}
+    sigmas = noise_values(objective.system, answer.sd)
+    ranked = [replace(each, parameters={**each.parameters, **sigmas}) for each in ranked]
     top = ranked[0]
     is_as_given = top.model is given
     explained = adequacy.passed and "hidden_input" not in top.kinds and not (top.kinds and is_as_given)

@@ -4,6 +4,7 @@ import math
 import operator
 import os
 import re
+import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
@@ -20,6 +21,7 @@ from ..sbml.math import parse_formula
 from ..sbml.read import read_model
 from . import petab_text
 from .measurements import MAX_MEASUREMENTS
+from .petab_priors import with_prior
 from .problem import Condition, Measurements, Observable, Problem, Uncertainty
 from .reading import refuse
 
@@ -35,27 +37,30 @@ _ARITHMETIC: dict[str, Callable[[float, float], float]] = {
 def read_petab(path: str | os.PathLike) -> Problem:
     files, checksums = petab_text.read_files(path)
     tables = petab_text.read_tables(files)
-    model = read_model(files[petab_text.MODEL], _defaults(tables.parameter_df, tables.condition_df))
+    placeholders = _placeholders(tables.parameter_df)
+    model = read_model(files[petab_text.MODEL], _defaults(tables.parameter_df, tables.condition_df, placeholders))
     petab_text.check(tables, files[petab_text.MODEL])
     rows = tables.measurement_df.dropna(subset="measurement").to_dict("records")
     if not 0 < len(rows) <= MAX_MEASUREMENTS:
         raise InputError(f"The PEtab problem has {len(rows):,} measurements; it needs 1 to {MAX_MEASUREMENTS:,}.")
     problems: list[str] = []
-    model, outside, uncertainty = _parameters(tables.parameter_df, model, problems)
+    model, outside, uncertainty = _parameters(tables.parameter_df, model, placeholders, problems)
+    fixed = {name: value for name, value in outside.items() if name not in uncertainty}
     overrides = {
         str(name): {each: _entry(cell) for each, cell in row.items() if each != "conditionName" and _given(cell)}
         for name, row in tables.condition_df.to_dict("index").items()
     }
     conditions, condition = _conditions(rows, overrides, model)
-    observables, observable, sd = _observables(tables.observable_df, rows, overrides, model, outside, problems)
+    observables, observable, sd = _observables(tables.observable_df, rows, overrides, model, outside, fixed, problems)
     time, value = (np.array([row[column] for row in rows], dtype=float) for column in ("time", "measurement"))
     if not (time >= 0).all() or not np.isfinite(value).all():
         problems.append("PEtab measurements: each row needs a finite measurement, and a time of 0 or more")
     refuse(problems)
 
     settings = [value for each in conditions for value in (*each.settings.values(), *(each.before or {}).values())]
-    used = {name for formula in (*settings, *(each.formula for each in observables)) for name in symbols(formula)}
-    parameters = {name: value for name, value in outside.items() if name in used}  # the rest are of the noise alone
+    seen = [formula for each in observables for formula in (each.formula, each.noise or 0.0)]
+    used = {name for formula in (*settings, *seen) for name in symbols(formula)}
+    parameters = {name: value for name, value in outside.items() if name in used}
     return Problem(
         model,
         observables,
@@ -68,9 +73,27 @@ def read_petab(path: str | os.PathLike) -> Problem:
     )
 
 
-def _defaults(parameters: pd.DataFrame, conditions: pd.DataFrame) -> dict[str, float]:
+def _placeholders(table: pd.DataFrame) -> dict[str, float]:
+    """For each estimated parameter without a nominal value, the middle of its bounds on its own scale."""
+    middles = {}
+    for name, row in table.to_dict("index").items():
+        if not _given(row.get("nominalValue")) and _entry(row.get("estimate")) == 1:
+            lower, upper = (float(row.get(each, math.nan)) for each in ("lowerBound", "upperBound"))
+            middle = (
+                math.sqrt(lower * upper)
+                if 0 < lower < upper and row.get("parameterScale") != "lin"
+                else (lower + upper) / 2
+            )
+            middles[str(name)] = middle if math.isfinite(middle) else min(max(1.0, lower), upper)
+    return middles
+
+
+def _defaults(
+    parameters: pd.DataFrame, conditions: pd.DataFrame, placeholders: Mapping[str, float]
+) -> dict[str, float]:
     """For what the SBML file leaves without a value: the nominal one, or the first if every condition sets it."""
     values = {str(name): float(cell) for name, cell in parameters.get("nominalValue", {}).items() if _given(cell)}
+    values |= placeholders
     for name, cells in conditions.items():
         first = substitute(_entry(cells.iloc[0]), values) if len(cells) else None
         if isinstance(first, float) and all(map(_given, cells)):
@@ -79,20 +102,29 @@ def _defaults(parameters: pd.DataFrame, conditions: pd.DataFrame) -> dict[str, f
 
 
 def _parameters(
-    table: pd.DataFrame, model: Model, problems: list[str]
+    table: pd.DataFrame, model: Model, placeholders: Mapping[str, float], problems: list[str]
 ) -> tuple[Model, dict[str, float], dict[str, Uncertainty]]:
-    """The model with the nominal values; the values of parameters outside it; the estimated ones' bounds."""
+    """The model with the nominal values; the values of parameters outside it; what is known of the estimated ones."""
     values, uncertainty = {}, {}
     for name, row in table.to_dict("index").items():
         value = float(row["nominalValue"]) if _given(row.get("nominalValue")) else model.initial.get(name)
-        if not isinstance(value, float):
-            problems.append(f"PEtab parameters: {name} has no nominalValue; fill in its fitted value")
-            continue
-        values[name] = value
         if int(row["estimate"]):
             lower, upper = float(row["lowerBound"]), float(row["upperBound"])
+            if name in placeholders and not (isinstance(value, float) and lower <= value <= upper):
+                value = placeholders[name]
+            assert isinstance(value, float)
             additive = row["parameterScale"] == "lin" and (lower < 0 or value <= 0)
-            uncertainty[name] = Uncertainty(None, lower, upper, additive)
+            bounded = Uncertainty(None, lower, upper, additive, blank=name in placeholders)
+            prior = (_word(row.get(f"objectivePrior{each}")) for each in ("Type", "Parameters"))
+            uncertainty[name] = with_prior(name, bounded, value, row["parameterScale"], *prior, problems=problems)
+        if isinstance(value, float):
+            values[name] = value
+        else:
+            problems.append(f"PEtab parameters: {name} has no nominalValue; fill one in, or have it estimated")
+    if any(map(_given, table.get("initializationPriorType", ()))):
+        warnings.warn(
+            "PEtab parameters: initializationPriorType is not used; starts are drawn within the bounds.", stacklevel=2
+        )
     changed = {name: value for name, value in values.items() if model.initial.get(name, value) != value}
     if changed:
         change = f"the nominal values of the PEtab parameter table replace the file's for {', '.join(changed)}"
@@ -128,6 +160,7 @@ def _observables(
     overrides: Mapping[str, Mapping[str, Formula]],
     model: Model,
     outside: Mapping[str, float],
+    fixed: Mapping[str, float],
     problems: list[str],
 ) -> tuple[tuple[Observable, ...], np.ndarray, np.ndarray]:
     """One observable for each distinct substitution, then each measurement's index among them and its sd."""
@@ -136,7 +169,8 @@ def _observables(
     for name, row in table.to_dict("index").items():
         formula, noise = (_parse(row[each], model, own_ids, problems) for each in ("observableFormula", "noiseFormula"))
         scale: Any = _word(row.get("observableTransformation")) or "lin"
-        templates[name] = Observable(name, formula, scale, noise)
+        distribution: Any = _word(row.get("noiseDistribution")) or "normal"
+        templates[name] = Observable(name, formula, scale, noise, distribution)
 
     position: dict[Observable, int] = {}
     index, sd = [], []
@@ -147,7 +181,7 @@ def _observables(
         for kind in ("observable", "noise"):
             for number, word in enumerate(filter(None, _word(row.get(f"{kind}Parameters")).split(";")), 1):
                 filling[f"{kind}Parameter{number}_{template.name}"] = _entry(word)
-        noise = _folded(substitute(substitute(template.noise or 0.0, filling), outside))
+        noise = _folded(substitute(substitute(template.noise or 0.0, filling), fixed))
         if isinstance(noise, float) and not 0 < noise < math.inf:
             problems.append(f"PEtab measurements: {template.name} has a noise of {noise:g}; it must be above 0")
         constant = isinstance(noise, float)

@@ -16,7 +16,7 @@ REACH = 1000.0  # a new constant may be refitted this many times larger or small
 def petab_files(problem: Problem, corrected_model: Model, fitted_parameters: Mapping[str, float]) -> dict[str, str]:
     """Name: text of each file, for one folder. Only the model and the parameter table differ from the user's.
 
-    `fitted_parameters` are those of the observables and conditions, as in `Problem.parameters`.
+    `fitted_parameters` are those of the observables, noise and conditions, as in `Problem.parameters`.
     """
     if not problem.petab:
         raise InputError("Only a problem that was read from PEtab can be written as PEtab.")
@@ -26,7 +26,8 @@ def petab_files(problem: Problem, corrected_model: Model, fitted_parameters: Map
     rows = []
     for row in table.to_dict("records"):
         name = row["parameterId"].strip()
-        if name not in before or after.get(name) == before[name]:
+        is_blank = name in problem.uncertainty and problem.uncertainty[name].blank
+        if name not in before or (after.get(name) == before[name] and not is_blank):
             rows.append(row)
         elif isinstance(value := after.get(name), float):
             rows.append(row | _refitted(row, value))

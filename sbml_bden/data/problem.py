@@ -6,8 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from ..model.formula import Formula
+from ..model.formula import Formula, symbols
 from ..model.model import Model
+from ..model.rewriting import formulas
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,8 @@ class Observable:
     name: str
     formula: Formula
     scale: Literal["lin", "log", "log10"] = "lin"  # where the noise is additive, and `sd` is meant
-    noise: "Formula | None" = None  # the sd of rows that give none, evaluated on the model as given
+    noise: "Formula | None" = None  # the sd of rows that give none
+    distribution: Literal["normal", "laplace"] = "normal"  # for Laplace's, the sd stands for its scale
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,9 @@ class Uncertainty:
     lower: float = -np.inf
     upper: float = np.inf
     additive: bool = False
+    mean: float | None = None  # where a prior with that sd is centred, if not at the given value
+    laplace: bool = False  # whether that prior is Laplace's, with `sd` as its scale
+    blank: bool = False  # whether no value was given, so that the model's is a mere placeholder
 
 
 @dataclass(frozen=True)
@@ -62,8 +67,28 @@ class Problem:
     observables: tuple[Observable, ...]
     conditions: tuple[Condition, ...]
     measurements: Measurements
-    parameters: Mapping[str, float] = field(default_factory=dict)  # of observables and conditions, not of the model
+    parameters: Mapping[str, float] = field(
+        default_factory=dict
+    )  # of observables, noise and conditions, not the model's
     uncertainty: Mapping[str, Uncertainty] = field(default_factory=dict)
     unknown_scales: Mapping[str, tuple[str, str | None]] = field(default_factory=dict)  # observable: scale, offset
     checksums: Mapping[str, str] = field(default_factory=dict)  # input's name: SHA-256
     petab: Mapping[str, str] = field(default_factory=dict)  # a PEtab problem's files, name: text
+
+
+def simulated_ids(problem: Problem) -> set[str]:
+    """The ids that the course of the states may depend on."""
+    model = problem.model
+    phases = [each for condition in problem.conditions for each in (condition.settings, condition.before or {})]
+    used = [*(formula for _, formula in formulas(model)), *(formula for each in phases for formula in each.values())]
+    return {*model.species, *model.states, *model.compartments, *(name for each in used for name in symbols(each))}
+
+
+def noise_parameters(problem: Problem) -> list[str]:
+    """The estimated parameters that nothing but noise formulas use."""
+    named = dict.fromkeys(name for each in problem.observables for name in symbols(each.noise or 0.0))
+    estimated = [name for name in named if name in problem.uncertainty and problem.uncertainty[name].sd != 0]
+    if not estimated:
+        return []
+    others = simulated_ids(problem).union(*(symbols(each.formula) for each in problem.observables))
+    return [name for name in estimated if name not in others]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..inference.laplace import Laplace, Prior, inverse_root, solve
+from ..inference.laplace import Laplace, Prior, Widening, inverse_root, solve
 from ..inference.noise import NoiseFit
 from ..simulation.dynamics import Trajectory
 from .parameters import Variant
@@ -31,6 +31,7 @@ class Fit:
     converged: bool
     reach: float  # the longest step that the linearisation is trusted for
     steps: int
+    widening: Widening | None = None
 
     @property
     def values(self) -> dict[str, np.ndarray]:
@@ -65,15 +66,16 @@ def _stand(
     reach: float,
     steps: int,
 ) -> Fit | None:
-    noise, design = variant.objective.noise, variant.design(trajectory.linearised())
+    noise, linearised = variant.objective.noise_along(trajectory), trajectory.linearised()
+    design, widening = variant.design(linearised), variant.objective.widening(variant, linearised)
     try:
-        posterior = solve(design, misfit, position, prior, noise, noise.fit(misfit, determined))
+        posterior = solve(design, misfit, position, prior, noise, noise.fit(misfit, determined), widening)
     except np.linalg.LinAlgError:
         return None
     verdict = noise.fit(misfit, posterior.determined)
     evidence = posterior.evidence_at(position, verdict)
     promise = max(posterior.log_evidence - evidence, 0.0)
-    parts = (misfit, design, verdict, posterior, evidence, promise, promise < SETTLED, reach, steps)
+    parts = (misfit, design, verdict, posterior, evidence, promise, promise < SETTLED, reach, steps, widening)
     return Fit(variant, position, trajectory, *parts) if np.isfinite(evidence) else None
 
 
@@ -83,13 +85,13 @@ class Damped:
     def __init__(self, variant: Variant, position: np.ndarray, design: np.ndarray, spread: np.ndarray) -> None:
         """`design` (measurement, coordinate) is in units of the noise."""
         self._bounds, self._position, self._spread = variant.bounds, position, spread
-        self._design = design * spread
+        self._design, self._offset = design * spread, position - variant.prior.mean
         self._gram = self._design.T @ self._design
         # An additive parameter has no natural step but its own uncertainty, and is mostly linear.
         self.units = np.where(variant.additive, 3 * np.maximum(spread, np.abs(position)), 1.0)
 
     def step(self, misfit: np.ndarray, reach: float) -> np.ndarray:
-        pull = misfit @ self._design - self._position / self._spread
+        pull = misfit @ self._design - self._offset / self._spread
         lower, upper = self._bounds - self._position
         self._free = ~(((lower >= 0) & (pull < 0)) | ((upper <= 0) & (pull > 0)))
         gram, metric = self._gram[self._free][:, self._free], ((self._spread / self.units) ** 2)[self._free]
@@ -108,7 +110,7 @@ class Damped:
 
     def bent(self, move: np.ndarray, surprise: np.ndarray) -> np.ndarray:
         """The last step, corrected for the residuals that it met beyond the linear ones: it then follows a valley."""
-        return (move + self._solved(surprise @ self._design)).clip(*(self._bounds - self._position))
+        return (move + self._solved(surprise @ self._design[: len(surprise)])).clip(*(self._bounds - self._position))
 
     def _solved(self, pull: np.ndarray) -> np.ndarray:
         move = np.zeros(len(pull))
@@ -119,23 +121,27 @@ class Damped:
 def step(fit: Fit) -> Fit:
     """One step further. A fit that no step improves has converged."""
     variant, posterior, root = fit.variant, fit.posterior, np.sqrt(fit.posterior.weights)
-    noise, reach = variant.objective.noise, fit.reach
-    damped = Damped(variant, fit.position, fit.design * root[:, None], posterior.spread)
+    design, target, reach = fit.design * root[:, None], fit.misfit * root, fit.reach
+    if fit.widening:
+        design, target = np.vstack([design, fit.widening.design]), np.append(target, fit.widening.misfit)
+    damped = Damped(variant, fit.position, design, posterior.spread)
 
-    def gain(move: np.ndarray, misfit: np.ndarray) -> float:
-        return posterior.evidence_at(fit.position + move, noise.fit(misfit, posterior.determined)) - fit.log_evidence
+    def gain(move: np.ndarray, trajectory: Trajectory, misfit: np.ndarray) -> float:
+        noise = variant.objective.noise_along(trajectory).fit(misfit, posterior.determined)
+        return posterior.evidence_at(fit.position + move, noise) - fit.log_evidence
 
     for _ in range(ATTEMPTS):
-        move = damped.step(fit.misfit * root, reach)
+        move = damped.step(target, reach)
         length, linear = np.abs(move / damped.units).max(initial=0.0), fit.misfit - fit.design @ move
-        expected, simulated = gain(move, linear), variant.simulate(fit.position + move)
-        real = gain(move, simulated[1]) if simulated else -np.inf
+        expected = gain(move, fit.trajectory, linear) + (fit.widening.gain(move) if fit.widening else 0.0)
+        simulated = variant.simulate(fit.position + move)
+        real = gain(move, *simulated) if simulated else -np.inf
         if simulated and real < 0.5 * expected:
             bent = damped.bent(move, (simulated[1] - linear) * root)
             again = (
                 variant.simulate(fit.position + bent) if np.abs((bent - move) / damped.units).max() < length else None
             )
-            if again and (better := gain(bent, again[1])) > real:
+            if again and (better := gain(bent, *again)) > real:
                 move, simulated, real = bent, again, better
         if simulated and real > 0:
             reach = min(LONGEST_STEP, max(reach, 2 * length)) if real > 0.5 * expected else 0.7 * length

@@ -6,16 +6,21 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..data.problem import Problem, Uncertainty
+from ..data.problem import Problem, Uncertainty, noise_parameters, simulated_ids
 from ..errors import InputError
+from ..inference.laplace import Widening
+from ..inference.likelihood import Likelihood
 from ..inference.noise import Noise
+from ..model.formula import symbols
+from ..simulation.dynamics import Trajectory
 from ..simulation.equations import plain_values
+from ..simulation.linearisation import Linearisation
 from ..simulation.residuals import Residuals
 from ..simulation.system import System
-from .parameters import Parameter
+from .parameters import Parameter, Variant
+from .sds import first_sds, is_laplace
 
-GUESSED_NOISE = 0.05  # of an observable's mean; only where the estimate of an sd starts
-MOST_INFLATION = 6.0
+LOOSE = 10.0  # the sd, over its given size, of a value that may have either sign and has no bounds
 UNKNOWN_SCALE_SD = 3.0
 RESCUES = 12  # other values to try, for a model that cannot be integrated at its own
 
@@ -33,7 +38,8 @@ class Objective:
     def __init__(
         self, problem: Problem, protected: Collection[str] = (), at: Mapping[str, float] | None = None
     ) -> None:
-        constants = {name: each for name, each in _constants(problem).items() if name not in protected}
+        held = {*protected, *self._solved_apart(problem)}
+        constants = {name: each for name, each in _constants(problem).items() if name not in held}
         self.system, self.is_integrable = _system(problem, constants, at or {})
         scales = _guessed_scales(self.system) if at is None else {}
         if scales:
@@ -43,7 +49,21 @@ class Objective:
         self.problem, self.constants, self.protected = problem, constants, protected
         self.given = np.array([each.parameter.centre for each in constants.values()])
         self.residuals = Residuals(self.system)
-        self.sd, self.noise = _noise(problem, self.residuals)
+        laplace = is_laplace(problem)
+        self.sd, groups = first_sds(problem, self.residuals.sd * np.where(laplace, np.sqrt(2), 1.0))
+        self.noise = Noise(groups, laplace)
+
+    def _solved_apart(self, problem: Problem) -> Collection[str]:
+        """The noise parameters that are no coordinates of a fit."""
+        return noise_parameters(problem)
+
+    def noise_along(self, trajectory: Trajectory) -> Noise | Likelihood:
+        """What judges the residuals of this trajectory."""
+        return self.noise
+
+    def widening(self, variant: Variant, linearisation: Linearisation) -> Widening | None:
+        """None, as these sds stay what they are on the model as given."""
+        return None
 
     def misfit(self, prediction: np.ndarray) -> np.ndarray:
         """Residuals in sds."""
@@ -97,6 +117,8 @@ def _constants(problem: Problem) -> dict[str, Constant]:
     offsets = {offset: name for name, (_, offset) in problem.unknown_scales.items()}
     names = np.array([each.name for each in problem.observables])[measurements.observable]
     phases = [each for condition in problem.conditions for each in (condition.settings, condition.before)]
+    if problem.petab:  # its scales and offsets are the parameters that only observables use
+        scales = {name for each in problem.observables for name in symbols(each.formula)} - simulated_ids(problem)
     constants = {}
     for name, value in plain_values(problem).items():
         known = problem.uncertainty.get(name, Uncertainty())
@@ -104,35 +126,16 @@ def _constants(problem: Problem) -> dict[str, Constant]:
             continue
         bounded = Parameter(name, value, 0.0, lower=min(known.lower, value), upper=max(known.upper, value))
         if known.sd is not None:
-            constants[name] = Constant("stated", bounded._replace(sd=known.sd, additive=known.additive))
-        elif name in scales:
-            constants[name] = Constant("stated", bounded._replace(sd=UNKNOWN_SCALE_SD))
+            stated = bounded._replace(sd=known.sd, additive=known.additive, mean=known.mean, laplace=known.laplace)
+            constants[name] = Constant("stated", stated)
         elif name in offsets:
             size = float(np.abs(measurements.value[names == offsets[name]]).max()) or 1.0
             constants[name] = Constant("stated", bounded._replace(sd=size, additive=True))
+        elif known.additive:  # no factor takes a value through 0, so its bounds are all that is known
+            size = known.upper - known.lower if np.isfinite(known.upper - known.lower) else LOOSE * (abs(value) or 1.0)
+            constants[name] = Constant("stated", bounded._replace(sd=size, additive=True))
+        elif name in scales:
+            constants[name] = Constant("stated", bounded._replace(sd=UNKNOWN_SCALE_SD))
         elif name not in model.compartments:
             constants[name] = Constant("initial" if name in (*model.species, *model.states) else "kinetic", bounded)
     return constants
-
-
-def _noise(problem: Problem, residuals: Residuals) -> tuple[np.ndarray, Noise]:
-    """Each measurement's sd, or a first guess; a row without one borrows it from its observable's other rows."""
-    sd, groups = residuals.sd.copy(), np.full(len(residuals.sd), -1)
-    names = np.array([each.name for each in problem.observables])[problem.measurements.observable]
-    is_linear = np.array([each.scale == "lin" for each in problem.observables])[problem.measurements.observable]
-    size = np.abs(problem.measurements.value)
-    scales = [scale for scale, _ in problem.unknown_scales.values()]
-    own_scales = {name for name, (scale, _) in problem.unknown_scales.items() if scales.count(scale) == 1}
-    largest = max((size[names == name].mean() for name in set(names) - own_scales), default=0.0)
-    for name in dict.fromkeys(names[np.isnan(sd)]):
-        rows = names == name
-        blank = rows & np.isnan(sd)
-        if (rows & ~blank).any():
-            sd[blank] = np.median(sd[rows & ~blank])
-        else:
-            level = size[rows].mean() or size.mean() or 1.0
-            # Measured on one scale, a small amount is known less well, relatively, than a large one.
-            level *= 1.0 if name in own_scales else np.clip(np.sqrt(largest / level), 1.0, MOST_INFLATION)
-            sd[rows] = GUESSED_NOISE * np.where(is_linear[rows], level, 2.0)
-            groups[rows] = groups.max() + 1
-    return sd, Noise(groups)

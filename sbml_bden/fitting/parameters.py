@@ -26,7 +26,7 @@ class SharedScale(NamedTuple):
 
 
 class Parameter(NamedTuple):
-    """A value to fit: `centre * exp(z)`, or `centre + z` if additive. The position z has this sd about 0."""
+    """A value to fit: `centre * exp(z)`, or `centre + z` if additive. The position z has this sd, about 0 as a rule."""
 
     name: str
     centre: float
@@ -37,6 +37,8 @@ class Parameter(NamedTuple):
     per_condition: bool = False
     lower: float = -np.inf
     upper: float = np.inf
+    mean: float | None = None  # the value that its prior is about, if that is not the centre
+    laplace: bool = False  # whether that prior is Laplace's
 
 
 class Variant:
@@ -63,7 +65,11 @@ class Variant:
         self.scales = list(dict.fromkeys(each.scale for each in owners if each.scale))
         groups = np.array([self.scales.index(each.scale) if each.scale else -1 for each in owners], int)
         centres, widths = np.array([each[1:] for each in self.scales]).reshape(-1, 2).T
-        self.prior = Prior(sd, heavy, groups, centres, widths, centres)
+        mean = self._position(np.array([each.centre if each.mean is None else each.mean for each in owners], float))
+        laplace = np.array([each.laplace for each in owners], bool)
+        self.prior = Prior(
+            sd, heavy, groups, centres, widths, centres, np.nan_to_num(mean), laplace if laplace.any() else None
+        )
         ends = np.nan_to_num(self._position(np.stack([lower, upper])), nan=-np.inf, posinf=np.inf, neginf=-np.inf)
         self.bounds = np.sort(ends, axis=0)
 
@@ -119,9 +125,13 @@ class Variant:
 
     def design(self, linearisation: Linearisation) -> np.ndarray:
         """(measurement, coordinate): the predictions' derivatives, in sds."""
+        return self.derivatives(linearisation, self.objective.slope(linearisation.trajectory.prediction))
+
+    def derivatives(self, linearisation: Linearisation, factors: np.ndarray) -> np.ndarray:
+        """(measurement, coordinate): the linearisation's sensitivities, times these `factors` (measurement,)."""
         trajectory, condition = linearisation.trajectory, self.objective.problem.measurements.condition
         if not len(self.rows):
             return np.zeros((len(condition), 0))
-        by_values = linearisation.only(self.rows).sensitivities() * self.objective.slope(trajectory.prediction)[:, None]
+        by_values = linearisation.only(self.rows).sensitivities() * factors[:, None]
         design = self.by_position(by_values, trajectory.values[self.rows], condition)
         return design.clip(-1e30, 1e30, out=design)

@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
+from .likelihood import KINK, Likelihood
 from .noise import Noise, NoiseFit
 
 TAIL = 5.0  # the power by which a heavy tail falls: Student's t with 4 degrees of freedom
@@ -14,7 +16,7 @@ SETTLED = 0.08  # the relative change of a scale below which it is not worth ano
 
 @dataclass(frozen=True)
 class Prior:
-    """Independent about 0, and normal or `heavy`-tailed. A parameter's sd is `sd` times its group's scale.
+    """Independent about `mean`, and normal, `heavy`-tailed or `laplace`. An sd is `sd` times its group's scale.
 
     Group -1 has the scale 1. The others' scales are log-normal about `centres`, and stand at `scales` for now.
     """
@@ -25,6 +27,8 @@ class Prior:
     centres: np.ndarray  # (group,) as are the next two
     widths: np.ndarray
     scales: np.ndarray
+    mean: np.ndarray | float = 0.0  # (parameter,) as is the next
+    laplace: np.ndarray | None = None  # where `sd` is Laplace's scale
 
     @property
     def cores(self) -> np.ndarray:
@@ -32,11 +36,30 @@ class Prior:
 
     def spread(self, position: np.ndarray) -> np.ndarray:
         """The sds of the normal that pulls as the prior does at this position."""
-        return np.sqrt(self.cores**2 + self.heavy * position**2 / TAIL)
+        cores, offset = self.cores, np.abs(position - self.mean)
+        variances = cores**2 + self.heavy * offset**2 / TAIL
+        if self.laplace is not None:
+            variances = np.where(self.laplace, cores * np.maximum(offset, KINK * cores), variances)
+        return np.sqrt(variances)
 
     def penalty(self, position: np.ndarray) -> float:
-        squares = (position / self.cores) ** 2
-        return 0.5 * float(np.where(self.heavy, TAIL * np.log1p(squares / TAIL), squares).sum())
+        squares = ((position - self.mean) / self.cores) ** 2
+        costs = np.where(self.heavy, TAIL * np.log1p(squares / TAIL), squares)
+        if self.laplace is not None:
+            costs = np.where(self.laplace, 2 * np.sqrt(squares), costs)
+        return 0.5 * float(costs.sum())
+
+
+class Widening(NamedTuple):
+    """Where the sds depend on the parameters: further rows of a linear problem, in units of their own noise, that
+    stand for what a change of the sds gains (Fisher scoring)."""
+
+    design: np.ndarray  # (row, parameter)
+    misfit: np.ndarray  # (row,)
+
+    def gain(self, move: np.ndarray) -> float:
+        change = self.design @ move
+        return float(change @ (self.misfit - change / 2))
 
 
 @dataclass(frozen=True)
@@ -83,7 +106,13 @@ def rescaled(prior: Prior, whitened: np.ndarray, determined: np.ndarray) -> tupl
 
 
 def solve(
-    design: np.ndarray, misfit: np.ndarray, position: np.ndarray, prior: Prior, noise: Noise, start: NoiseFit
+    design: np.ndarray,
+    misfit: np.ndarray,
+    position: np.ndarray,
+    prior: Prior,
+    noise: Noise | Likelihood,
+    start: NoiseFit,
+    widening: Widening | None = None,
 ) -> Laplace:
     """Fit a model with this `misfit` and `design` (measurement, parameter) at `position`, as if it were linear.
 
@@ -92,9 +121,12 @@ def solve(
     target, fit = misfit + design @ position, start
     for remaining in (2, 1, 0):
         spread, used, root_weights = prior.spread(position), fit, np.sqrt(fit.weights)
-        weighted = design * root_weights[:, None] * spread
+        weighted, wanted = design * root_weights[:, None] * spread, root_weights * target
+        if widening:
+            weighted = np.vstack([weighted, widening.design * spread])
+            wanted = np.append(wanted, widening.misfit + widening.design @ position)
         root = inverse_root(weighted.T @ weighted)
-        whitened = (root @ ((root_weights * target) @ weighted)) @ root
+        whitened = (root @ (wanted @ weighted + prior.mean / spread)) @ root
         determined = 1 - np.einsum("ij,ij->j", root, root)
         count, mean = float(determined.sum()), whitened * spread
         fit = noise.fit(target - design @ mean, count)
@@ -104,5 +136,5 @@ def solve(
         if not remaining or (np.abs(changes - 1).max() < SETTLED and np.array_equal(fit.outliers, used.outliers)):
             break
         prior = better
-    evidence = fit.score - prior.penalty(mean) + occam
+    evidence = fit.score - prior.penalty(mean) + occam + (widening.gain(mean - position) if widening else 0.0)
     return Laplace(prior, spread, used.weights, mean, root * spread, count, occam, evidence)

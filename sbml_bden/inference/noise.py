@@ -1,4 +1,4 @@
-"""Student-t measurement noise, with room for an understated sd and for a few gross outliers."""
+"""Student-t or Laplace measurement noise, with room for an understated sd and for a few gross outliers."""
 
 import math
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ SD_IS_RIGHT = 0.88  # the prior probability that a stated sd needs no factor
 FACTOR_TAIL = 0.6  # otherwise the factor's logarithm is exponential, with this mean
 GROUP_DEGREES = 4.0  # how closely the observables' estimated sds follow their common factor
 SMALLEST_FACTOR = 0.04  # for estimated sds: below it, one would be fitting the integrator's error
+ROUNDED = 0.3  # within this many sds of 0, Laplace's density is rounded off, as Laplace's approximation needs
 _CORE = (1 - OUTLIER_SHARE) * math.exp(math.lgamma((DEGREES + 1) / 2) - math.lgamma(DEGREES / 2))
 _CORE /= math.sqrt(DEGREES * math.pi)
 
@@ -28,12 +29,22 @@ class NoiseFit(NamedTuple):
 
 
 @compiled(error_model="numpy")
-def _weigh(squares: np.ndarray, suspect: float, scales: np.ndarray, weights: np.ndarray, outliers: np.ndarray) -> float:
+def _weigh(
+    squares: np.ndarray,
+    suspect: float,
+    laplace: np.ndarray,
+    scales: np.ndarray,
+    weights: np.ndarray,
+    outliers: np.ndarray,
+) -> float:
     total = 0.0
     for i in range(len(squares)):
         u = squares[i] / scales[i] ** 2
         density = math.log(_CORE) - 0.5 * (DEGREES + 1) * math.log1p(u / DEGREES)
         weight, share = (DEGREES + 1) / (DEGREES + u), 0.0
+        if laplace[i]:
+            weight = math.sqrt(2 / max(u, ROUNDED**2))
+            density = math.log((1 - OUTLIER_SHARE) / math.sqrt(2)) - 0.5 * weight * (u + max(u, ROUNDED**2))
         if squares[i] >= suspect:
             wild = OUTLIER_SHARE * OUTLIER_SCALE / (math.pi * (OUTLIER_SCALE**2 + u))
             share = wild / (wild + math.exp(density))
@@ -48,6 +59,7 @@ def _weigh(squares: np.ndarray, suspect: float, scales: np.ndarray, weights: np.
 def _widen(
     squares: np.ndarray,
     suspect: float,
+    laplace: np.ndarray,
     groups: np.ndarray,
     stated: bool,
     spent: float,
@@ -74,7 +86,7 @@ def _widen(
                 variances[group] = (GROUP_DEGREES + sums[group] / factor**2) / (GROUP_DEGREES + sizes[group])
         for i in range(count):
             scales[i] = factor * math.sqrt(variances[groups[i]])
-        score = _weigh(squares, suspect, scales, weights, outliers)
+        score = _weigh(squares, suspect, laplace, scales, weights, outliers)
         if factor == 1.0 and width == 1:
             break
     for group in range(width - 1):
@@ -90,6 +102,7 @@ class Noise:
     """`groups` is -1 where the sd is stated. Elsewhere it numbers the observables, whose sds are first guesses."""
 
     groups: np.ndarray
+    laplace: np.ndarray | None = None  # (measurement,) where the noise is Laplace's
 
     @cached_property
     def is_stated(self) -> bool:
@@ -103,12 +116,13 @@ class Noise:
         # Only the few largest may be outliers: a whole misfitted observable is a fault, not bad luck.
         place = count - 1 - count // 40
         suspect = np.partition(squares, place)[place]
+        laplace = np.zeros(count, bool) if self.laplace is None else self.laplace
         scales, weights, outliers = np.ones(count), np.empty(count), np.empty(count, bool)
-        score, factor = _widen(squares, suspect, self.groups, self.is_stated, spent, scales, weights, outliers)
+        score, factor = _widen(squares, suspect, laplace, self.groups, self.is_stated, spent, scales, weights, outliers)
         wide = NoiseFit(score, factor, weights, scales, outliers)
         if self.groups.max() >= 0 or factor > 8:
             return wide
         scales, weights, outliers = np.ones(count), np.empty(count), np.empty(count, bool)
-        plain = _weigh(squares, suspect, scales, weights, outliers) + math.log(SD_IS_RIGHT)
+        plain = _weigh(squares, suspect, laplace, scales, weights, outliers) + math.log(SD_IS_RIGHT)
         both = max(plain, score) + math.log1p(math.exp(-abs(plain - score)))
         return NoiseFit(both, 1.0, weights, scales, outliers) if plain >= score else wide._replace(score=both)

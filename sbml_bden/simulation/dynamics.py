@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -16,6 +16,7 @@ from .linearisation import Linearisation
 from .recording import Recording
 from .retracing import split_sweeps
 from .runner import Runner
+from .settling import settled
 from .switches import Switches
 from .tape import Program
 
@@ -63,19 +64,21 @@ class Dynamics:
     def simulate(self, values: np.ndarray) -> "Trajectory":
         grid, count = self.system.grid, len(self.system.equations.states)
         states = np.empty((count + len(self.system.equations.triggers), len(grid.time)))  # and when each event fired
-        settled: dict[int, np.ndarray] = {}
+        lengths, done = grid.lengths.copy(), dict[int, tuple[np.ndarray, float]]()
         for number, course in enumerate(grid.courses):
             node, state = course.nodes.start, np.zeros(count)
             for run, (times, place) in zip(course.runs, course.requests, strict=True):
-                if run.phase not in settled:
-                    settled[run.phase] = self.run(values[:, number], run.phase, state, times)[:, place]
-                columns = settled[run.phase]
-                stop = node + len(run.times)
+                if run.phase not in done:
+                    integrate = partial(self.run, values[:, number], run.phase, state)
+                    last = int(place[len(run.times) - 2])
+                    done[run.phase] = settled(integrate, count, times, last) if run.settles else (integrate(times), 1.0)
+                columns, stop = done[run.phase][0][:, place], node + len(run.times)
                 states[:, node:stop] = columns[:, : len(run.times)]
                 states[:count, node] = state
+                lengths[stop // 2 - 1] *= done[run.phase][1]
                 node, state = stop, states[:count, stop - 1]
             states[:, course.samples] = columns[:, len(run.times) :]
-        return self._trajectory(values, states[:count], Recording(self, values.copy(), states[count:]))
+        return self._trajectory(values, states[:count], Recording(self, values.copy(), states[count:], lengths))
 
     def along(self, values: np.ndarray, course: "np.ndarray | Trajectory") -> "Trajectory":
         """Another variant's trajectory, or any course of the states (state, column), simulated or not.
@@ -119,12 +122,16 @@ class Dynamics:
         column = self.columns
         jump = np.repeat([number for number, _ in parts], [len(part) for _, part in parts])
         entries = np.column_stack([jump, partials[:, 0], column[partials[:, 1]]])
-        measurement, entry = system.reads
         seen = system.observable_partials
-        reads = np.column_stack(
-            [measurement, system.grid.node_of[measurement], column[seen[entry, 1]], len(entries) + entry]
-        )
+        reads = self.reads(seen) + [0, 0, 0, len(entries)]
         return entries, reads, equations.tape.program(np.append(partials[:, 2], seen[:, 2]))
+
+    def reads(self, partials: np.ndarray) -> np.ndarray:
+        """(read, 4): measurement, node, column and place in `partials`, which are of one formula an observable."""
+        measurement, entry = np.nonzero(self.system.problem.measurements.observable[:, None] == partials[:, 0])
+        return np.column_stack(
+            [measurement, self.system.grid.node_of[measurement], self.columns[partials[entry, 1]], entry]
+        )
 
 
 @dataclass(frozen=True)
@@ -138,8 +145,17 @@ class Trajectory:
     @cached_property
     def prediction(self) -> np.ndarray:
         """(measurement,)"""
+        return self.at_measurements(self.dynamics.system.observe)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        """(step,)"""
+        return self.recording.lengths if self.recording else self.dynamics.system.grid.lengths
+
+    def at_measurements(self, program: Program) -> np.ndarray:
+        """(measurement,) from a program with one output an observable."""
         system = self.dynamics.system
-        observed = system.observe(np.ascontiguousarray(self.inputs[:, system.grid.size :]))
+        observed = program(np.ascontiguousarray(self.inputs[:, system.grid.size :]))
         return observed[system.problem.measurements.observable, system.grid.sample_of - system.grid.size]
 
     def evaluate(self, formulas: Sequence[Formula]) -> np.ndarray:
@@ -172,7 +188,7 @@ class Trajectory:
         grid, states = system.grid, self.states[:, : system.grid.size]
         start = np.roll(states[:, 1::2], 1, axis=1)
         stages = states.reshape(len(states), -1, 2) - start[:, :, None]
-        slopes = stages @ response.SLOPES.T / np.where(grid.lengths > 0, grid.lengths, 1.0)[:, None]
+        slopes = stages @ response.SLOPES.T / np.where(grid.lengths > 0, self.lengths, 1.0)[:, None]
         defect = (slopes.reshape(states.shape) - self.flow(self.dynamics.fluxes)) * grid.flowing
         for jump in np.unique(grid.jumps[grid.jumps >= 0]):
             before = 2 * np.flatnonzero(grid.jumps == jump)

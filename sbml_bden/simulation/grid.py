@@ -21,6 +21,7 @@ class Run:
     lengths: np.ndarray  # (step,)
     jumps: np.ndarray  # (step,) -1, 0 for the start, or 1 + the event's number
     times: np.ndarray  # (node,)
+    settles: bool = False  # whether it ends in a steady state
 
     def halved(self, steps: np.ndarray) -> "Run":
         """With two steps for each of these, which is (step,) and true for no jump."""
@@ -29,7 +30,7 @@ class Run:
         second = (np.cumsum(1 + steps) - 1)[steps]
         times[second - 1, 1] -= lengths[second]
         times[:, 0] = np.where(jumps < 0, times[:, 1] - 2 * lengths / 3, times[:, 0])
-        return Run(self.phase, lengths, jumps, times.ravel())
+        return Run(self.phase, lengths, jumps, times.ravel(), self.settles)
 
 
 def rounded(times: np.ndarray) -> np.ndarray:
@@ -101,7 +102,7 @@ def lay_out(
             lengths.append(0.0)
             jumps.append(jump)
             nodes += [nodes[-1], time + instant]
-    return Run(phase, np.array(lengths), np.array(jumps), np.array(nodes))
+    return Run(phase, np.array(lengths), np.array(jumps), np.array(nodes), end > 2 * finite and jumps[-1] < 0)
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,8 @@ class Linearisation:
         return Columns(self.entries, self.constants, self.trajectory.dynamics.system.order)
 
     def _sweep(self, course: Course) -> Sweep:
-        return self.split.get(course.nodes.start) or Sweep(course.lengths, course.jumps, self.values[:, course.nodes])
+        lengths = self.trajectory.lengths[course.nodes.start // 2 : course.nodes.stop // 2]
+        return self.split.get(course.nodes.start) or Sweep(lengths, course.jumps, self.values[:, course.nodes])
 
     def _reads(self, course: Course) -> tuple[np.ndarray, np.ndarray]:
         own = (self.reads[:, 1] >= course.nodes.start) & (self.reads[:, 1] < course.nodes.stop)

@@ -51,6 +51,7 @@ class Recording(NamedTuple):
     dynamics: "Dynamics"
     values: np.ndarray  # (constant, condition)
     fired: np.ndarray  # (event, node)
+    lengths: np.ndarray  # (step,) the grid's, but longer where a run waited for a steady state
 
     def samples(self, condition: int, run: Run, before: np.ndarray, times: np.ndarray) -> Samples:
         course = self.dynamics.run(self.values[:, condition], run.phase, before, times.tolist())

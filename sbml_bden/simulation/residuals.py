@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..errors import InputError
+from .deviations import Deviations
 from .system import System
 
 
@@ -18,10 +19,8 @@ class Residuals:
         self._tiny = 1e-12 * np.abs(measurements.value[self._logged])
         self.measured = self.transformed(measurements.value)
         self.sd = measurements.sd.copy()
-        formulas = [np.nan if each.noise is None else each.noise for each in problem.observables]
         if any(each.noise is not None for each in problem.observables):
-            noise = system.trajectory.evaluate(formulas)[measurements.observable, system.grid.node_of]
-            self.sd = np.where(np.isnan(self.sd) & (noise > 0), noise, self.sd)
+            self.sd = np.where(np.isnan(self.sd), Deviations(system)(system.trajectory), self.sd)
         prediction = system.trajectory.prediction
         if not np.isfinite(prediction).all():
             row = int(np.flatnonzero(~np.isfinite(prediction))[0])

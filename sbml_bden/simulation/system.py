@@ -1,6 +1,8 @@
 """A problem made ready for simulation: its equations, scales and time grid, found by a pilot run."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from .fluxes import Flux, model_fluxes
 from .grid import Grid, Run
 from .response import elimination_order
 from .runner import Runner, SimulationError
+from .settling import settling_time
 from .tape import Program
 
 FITTING_TOLERANCE = 1e-5
@@ -49,27 +52,41 @@ class System:
         self.jump_programs = [equations.tape.program(nodes) for nodes in equations.jumps]
         self.jump_partials = [equations.partials(nodes) for nodes in equations.jumps]
         self.observable_partials = equations.partials(equations.observables)
-        self.reads = np.nonzero(problem.measurements.observable[:, None] == self.observable_partials[:, 0])
         self._starts: dict[tuple[Formula, ...], Program] = {}
         self.order = elimination_order(self._jacobian_pattern())
         time = problem.measurements.time
         self.horizon = float(time[np.isfinite(time)].max(initial=0.0))
         self.knots = grid.knots(time[np.isfinite(time)]) if self.horizon else np.zeros(1)
         try:
-            self.nominal = Dynamics(self, self.fluxes).on(runner or Runner(equations, self.fluxes))
-            own, floor = self._explore()
-            self.grid: Grid = like.grid if like else own
-            self.tolerance, self.trajectory = accuracy.first_run(self, tolerance, floor)
-            if checked:
-                self.tolerance, self.trajectory = accuracy.converged(self)
-            if checked and free and not like:
-                accuracy.refine_grid(self)
-            self.nominal.runner.tolerate(*self.tolerance)
-        except (SimulationError, RuntimeError) as error:
+            self._prepare(runner or Runner(equations, self.fluxes), tolerance, like, checked)
+        except RuntimeError as error:
             raise InputError(
                 f"The model cannot be simulated up to the last measurement ({error}). "
                 "Check its rate laws and initial values, and that the data use the model's unit of time."
             ) from None
+
+    def _prepare(self, runner: Runner, tolerance: float, like: "System | None", checked: bool) -> None:
+        self.nominal = Dynamics(self, self.fluxes).on(runner)
+        own, floor = self._explore()
+        self.grid: Grid = like.grid if like else own
+        self.tolerance, self.trajectory = accuracy.first_run(self, tolerance, floor)
+        if checked:
+            self.tolerance, self.trajectory = accuracy.converged(self)
+        if checked and self.equations.free and not like:
+            accuracy.refine_grid(self)
+        runner.tolerate(*self.tolerance)
+
+    def moved(self, values: np.ndarray, checked: bool) -> "System":
+        """With the grid and tolerance that suit other `values` (constant, condition). It takes over the runner."""
+        other = copy(self)
+        other.values = values
+        other._prepare(self.nominal.runner, FITTING_TOLERANCE, None, checked)
+        return other
+
+    @property
+    def at(self) -> dict[str, float]:
+        """The free constants' values in the pilot run."""
+        return dict(zip(self.equations.free, self.values[:, 0].tolist(), strict=True))
 
     def effects(self, fluxes: Sequence[Flux]) -> np.ndarray:
         """(flux, state) stoichiometries."""
@@ -170,14 +187,8 @@ class System:
         return Grid(chains, measurements.condition, time), floor
 
     def _settling_time(self, phase: int, state: np.ndarray) -> float:
-        """A time by which a phase is at its steady state, with a margin for variants that are slower."""
-        end = self.horizon or 1.0
-        for _ in range(12):
-            end *= 10
-            course = self.nominal.run(self.values[:, 0], phase, state, [0.0, end / 100, end / 10, end])[: len(state)]
-            if (np.abs(course[:, 3] - course[:, 2]) <= 1e-5 * np.abs(course).max(axis=1) + 1e-12 * course.max()).all():
-                return end
-        raise SimulationError("it reaches no steady state")
+        integrate = partial(self.nominal.run, self.values[:, 0], phase, state)
+        return settling_time(integrate, len(state), self.horizon or 1.0)
 
     def _switching_times(self) -> list[float]:
         """Just before and after the times at which a piecewise formula switches."""

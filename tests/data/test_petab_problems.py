@@ -81,7 +81,7 @@ def test_benchmarks_match_their_reference_simulations(shared, name):
 
 def test_values_bounds_noise_and_formulas(small):
     problem = load_problem(small(), constants={"k": 0.1})
-    assert problem.parameters == {"dose": 10, "gain": 3}
+    assert problem.parameters == {"dose": 10, "gain": 3, "sigma": 0.2}
     assert problem.uncertainty["k"] == Uncertainty(0.1, 0.01, 1)
     assert problem.uncertainty["gain"] == Uncertainty(None, -5, 5, additive=True)
     assert problem.uncertainty["dose"].sd == problem.uncertainty["other"].sd == 0
@@ -110,7 +110,7 @@ def test_logarithms_are_petabs(small, formula):
         ("|0.5|1", "|0,5|1", "parameters, row 2, column nominalValue"),
         ("low|2|1|", "low|-2|1|", "time of 0 or more"),
         ("|0.3\n", "|0\n", "must be above 0"),
-        ("|3|1\n", "||1\n", "gain has no nominalValue"),
+        ("|10|0\n", "||0\n", "dose has no nominalValue"),
         ("log(A**2)", "A + Q", "Q"),
         ("log(A**2)", "__import__('os')", "PEtab observables"),
     ],
@@ -161,4 +161,4 @@ def test_an_unchanged_benchmark_survives_the_round_trip(shared, tmp_path, name):
 def test_reading_works_after_libsbml_then_tellurium(small):
     code = "import libsbml, tellurium, sys, sbml_bden; print(sbml_bden.load_problem(sys.argv[1]).parameters)"
     done = subprocess.run([sys.executable, "-c", code, small()], capture_output=True, text=True, timeout=120)
-    assert "{'dose': 10.0, 'gain': 3.0}" in done.stdout, done.stderr
+    assert "{'dose': 10.0, 'gain': 3.0, 'sigma': 0.2}" in done.stdout, done.stderr
