@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from .data import load_problem
     from .data.problem import Uncertainty
     from .diagnosis import diagnose
+    from .estimation.comparison import compare
+    from .estimation.result import FitResult, fit
     from .network import infer_network
     from .perturb import simulate_measurements
     from .report import plots
@@ -17,11 +19,14 @@ if TYPE_CHECKING:
     from .sbml.read import read_model
 
 __all__ = [
+    "FitResult",
     "InputError",
     "Result",
     "Uncertainty",
     "biomodels",
+    "compare",
     "diagnose",
+    "fit",
     "infer_network",
     "load_problem",
     "load_result",
@@ -34,9 +39,12 @@ __all__ = [
 # Each name is imported on first use, so that the command starts without the scientific libraries.
 _MODULES = {"biomodels": ".biomodels", "perturb": ".perturb", "plots": ".report.plots"}
 _HOMES = {
+    "FitResult": ".estimation.result",
     "Result": ".result",
     "Uncertainty": ".data.problem",
+    "compare": ".estimation.comparison",
     "diagnose": ".diagnosis",
+    "fit": ".estimation.result",
     "infer_network": ".network",
     "load_problem": ".data",
     "load_result": ".result",

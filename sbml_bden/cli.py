@@ -5,7 +5,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from .commands import batch, demo, diagnose, network, perturb
+from .commands import batch, compare, demo, diagnose, fit, network, perturb
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -41,7 +41,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for module in (demo, diagnose, perturb, network, batch):
+    for module in (demo, diagnose, fit, compare, perturb, network, batch):
         purpose = (module.__doc__ or "").partition("\n")[0]
         command = commands.add_parser(module.__name__.rpartition(".")[2], help=purpose, description=purpose)
         module.add_arguments(command)

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
-from tqdm import tqdm
 
 from .conclusion.assembly import assemble
 from .conclusion.last_check import check
@@ -14,6 +13,7 @@ from .errors import InputError
 from .fitting.cores import own_threads
 from .fitting.objective import Objective
 from .hypotheses.prior import Priors
+from .progress import progress_line
 from .published import diagnose_as_published
 from .result import Result
 from .search.loop import Search
@@ -78,14 +78,8 @@ def diagnose(
     }
     settings |= {"protect": protect, "max_edits": max_edits, "network": network is not None, "noise": noise}
     sources = [model, data, observables, conditions, inputs, constants]
-    bar = tqdm(desc="simulating", disable=not progress, delay=1, leave=False, bar_format="{desc}{elapsed}")
-
-    def report(stage: str) -> None:
-        bar.set_description(stage, refresh=False)
-        bar.update()
-
     # Trial values overflow as a matter of course; whatever is not finite is rejected where it arises.
-    with bar, np.errstate(all="ignore"):
+    with progress_line("simulating", progress) as report, np.errstate(all="ignore"):
         objective = Objective(problem, priors.protected)
         if sampler != "joint":
             return Result(diagnose_as_published(objective, sampler, seed, settings, report=report), sources)

@@ -1,8 +1,8 @@
-"""The keywords of `diagnose` as text: one spelling for the command line and for a table of jobs."""
+"""The keywords of `diagnose` and `fit` as text: one spelling for the command line and for a table of jobs."""
 
 import argparse
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -93,6 +93,7 @@ OPTIONS = {
     "sampler": Option(_word, "NAME", "joint (default), sequential or den"),
     "seed": Option(_whole, "N", "the same seed gives the same result (default 0)"),
 }
+FITTING = ("observables", "conditions", "inputs", "noise", "unknown_scale", "unknown_offset", "constants", "seed")
 
 
 def keywords(texts: Mapping[str, str], folder: Path = Path()) -> dict[str, Any]:
@@ -123,16 +124,19 @@ def with_network(given: Mapping[str, Any]) -> dict[str, Any]:
     return {**given, "network": SimpleNamespace(scores=scores)}
 
 
-def add_options(parser: argparse.ArgumentParser) -> None:
-    """What the commands `diagnose` and `batch` have in common."""
-    parser.add_argument("--check", action="store_true", help=f"exit with code {REJECTED} if the data reject a model")
+def add_options(
+    parser: argparse.ArgumentParser, names: Collection[str] = OPTIONS, failure: str = "the data reject a model"
+) -> None:
+    """What the commands that take measurements have in common."""
+    parser.add_argument("--check", action="store_true", help=f"exit with code {REJECTED} if {failure}")
     parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")
     group = parser.add_argument_group("the data and the search", "Separate the names in a list with commas.")
-    for name, option in OPTIONS.items():
+    for name in names:
+        option = OPTIONS[name]
         bare: dict[str, Any] = {"nargs": "?", "const": "all"} if option.parse is _unknown else {}
         flag = "--" + name.replace("_", "-")
         group.add_argument(flag, action="append", metavar=option.metavar, help=option.help, **bare)
 
 
 def chosen(options: argparse.Namespace) -> dict[str, Any]:
-    return keywords({name: " | ".join(given) for name in OPTIONS if (given := getattr(options, name))})
+    return keywords({name: " | ".join(given) for name in OPTIONS if (given := getattr(options, name, None))})

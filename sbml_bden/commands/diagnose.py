@@ -3,7 +3,7 @@
 import argparse
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
 from ..input_files import input_files
@@ -15,19 +15,29 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_inputs(parser, "diagnosis")
+    add_options(parser)
+
+
+def add_inputs(parser: argparse.ArgumentParser, job: str) -> None:
     parser.add_argument("model", help="an SBML or Antimony file, a BioModels id, or a PEtab problem's YAML file")
     parser.add_argument("data", nargs="?", type=Path, help="the measurements: a CSV, TSV or Excel table")
-    parser.add_argument("-o", "--output", metavar="DIR", type=Path, help="where to save (default MODEL_diagnosis)")
-    add_options(parser)
+    parser.add_argument("-o", "--output", metavar="DIR", type=Path, help=f"where to save (default MODEL_{job})")
+
+
+def output_folder(options: argparse.Namespace, job: str, sources: list[Any], main_file: str) -> Path:
+    """Catches the usual slips before the long work."""
+    folder = options.output or Path(f"{Path(options.model).stem}_{job}")
+    refuse_inputs(folder, [main_file], input_files(sources))
+    if not os.access(next(each for each in (folder, *folder.resolve().parents) if each.exists()), os.W_OK):
+        raise InputError(f"Cannot write to {folder}. Choose another folder with -o.")
+    return folder
 
 
 def run(options: argparse.Namespace) -> int:
     keywords = chosen(options)
-    folder = options.output or Path(f"{Path(options.model).stem}_diagnosis")
     sources = [options.model, options.data, *(each for each in keywords.values() if isinstance(each, Path))]
-    refuse_inputs(folder, ["corrected.xml"], input_files(sources))  # the usual slip, caught before the long work
-    if not os.access(next(each for each in (folder, *folder.resolve().parents) if each.exists()), os.W_OK):
-        raise InputError(f"Cannot write to {folder}. Choose another folder with -o.")
+    folder = output_folder(options, "diagnosis", sources, "corrected.xml")
 
     from ..diagnosis import diagnose
     from ..result import Result

@@ -6,6 +6,7 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Protocol
 
 import matplotlib.style
 from matplotlib.artist import Artist
@@ -13,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from ..findings import Findings
+from ..data.problem import Problem
 from .names import name_of, printable
 
 # Okabe and Ito's colours, which stay apart in colour-blind eyes.
@@ -57,7 +58,12 @@ class Plot(Figure):
         return svg(self)
 
 
-def label(findings: Findings, name: str, longest: int = 25) -> str:
+class _OfProblem(Protocol):
+    @property
+    def problem(self) -> Problem: ...
+
+
+def label(findings: _OfProblem, name: str, longest: int = 25) -> str:
     """Printable, and shortened in the middle, because long ids tend to differ at their ends."""
     shown = printable(name_of(findings.problem.model, name)).removeprefix("observable_")  # as PEtab's often begin
     half = (longest - 1) // 2

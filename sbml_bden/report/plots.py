@@ -3,7 +3,7 @@
 `condition` is a condition's name; the default is the first.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,7 @@ def fit(result: Findings, condition: str | None = None, observables: Sequence[st
     for axes, name in zip(grid, names, strict=True):
         course, measured = courses[courses["name"] == name], points[points["observable"] == name]
         _course(axes, course)
-        _measurements(axes, measured, course["time"].to_numpy(float))
+        draw_measurements(axes, measured, course["time"].to_numpy(float), MODELS)
     legend(figure)
     return figure
 
@@ -195,7 +195,8 @@ def _course(axes: Axes, course: pd.DataFrame) -> None:
         axes.plot(course["time"].to_numpy(), course[model].to_numpy(), line, color=colour, linewidth=1.3, label=title)
 
 
-def _measurements(axes: Axes, points: pd.DataFrame, course_times: np.ndarray) -> None:
+def draw_measurements(axes: Axes, points: pd.DataFrame, course_times: np.ndarray, models: Mapping[str, tuple]) -> None:
+    """With the predictions of `models`, laid out as `MODELS`, where no curve shows them."""
     time, value, sd = (points[name].to_numpy(float) for name in ("time", "value", "sd"))
     steady = np.isinf(time)
     everything = np.concatenate([time, course_times])
@@ -206,7 +207,7 @@ def _measurements(axes: Axes, points: pd.DataFrame, course_times: np.ndarray) ->
         axes.margins(x=0.12)
     alone = steady | (len(np.unique(course_times)) < 2)  # no curve passes these points
     if alone.any():
-        for model, (title, colour, _) in MODELS.items():
+        for model, (title, colour, _) in models.items():
             axes.plot(time[alone], points[model].to_numpy()[alone], "_", color=colour, markersize=14, label=title)
     scale = points["scale"].to_numpy()
     with np.errstate(over="ignore", invalid="ignore"):

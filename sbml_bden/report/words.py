@@ -115,7 +115,7 @@ def names(findings: Findings) -> str:
     return known and f"In the model's file, {known}."
 
 
-def _sd(name: str, sd: float, scale: str, size: float) -> str:
+def estimated_sd(name: str, sd: float, scale: str, size: float) -> str:
     return f"{name} {number(sd)} " + (f"(mean value {number(size)})" if scale == "lin" else f"(on the {scale} scale)")
 
 
@@ -133,7 +133,8 @@ def cautions(findings: Findings) -> list[str]:
             f"In the corrected model, {readable(model, '; '.join(ties))}. An initial assignment would keep that."
         )
     if sds := findings.diagnostics.get("estimated_sd"):
-        found.append(f"Estimated sd: {readable(model, listing(_sd(name, **each) for name, each in sds.items()))}.")
+        listed = listing(estimated_sd(name, **each) for name, each in sds.items())
+        found.append(f"Estimated sd: {readable(model, listed)}.")
     if (factor := findings.diagnostics.get("noise_factor") or 1) > 1.5:
         found.append(f"The measurements scatter around the best fit by about {factor:.2g} times their stated sd.")
     if outliers := findings.diagnostics.get("outliers"):

@@ -1,0 +1,79 @@
+"""The plots of a fit, as functions from its result to a matplotlib figure."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator, StrMethodFormatter
+
+from ..calibration.profiles import LIMIT
+from ..report.canvas import BAND, CORRECTED, GREY, INK, NOMINAL, Plot, label, legend, panels, place, style
+from ..report.plots import draw_measurements
+from .words import SAME_OPTIMUM
+
+if TYPE_CHECKING:
+    from .result import FitResult
+
+FITTED = {"fitted": ("fitted", CORRECTED, "-")}
+
+
+@style
+def fit(result: "FitResult", condition: str, observables: Sequence[str]) -> Figure:
+    """The measurements (± 1 sd) against the fitted file."""
+    points, courses = (each[each["condition"] == condition] for each in (result.fit, result.export.courses))
+    figure, grid = panels([label(result, name, 21) for name in observables])
+    for axes, name in zip(grid, observables, strict=True):
+        time, course = courses.loc[courses["name"] == name, ["time", "fitted"]].to_numpy(float).T
+        axes.plot(time, course, color=CORRECTED, linewidth=1.3, label="fitted")
+        draw_measurements(axes, points[points["observable"] == name], time, FITTED)
+    legend(figure)
+    return figure
+
+
+@style
+def starts(result: "FitResult") -> Figure:
+    """How far each start ended below the best. A level run at the left shows that the best was found repeatedly."""
+    gaps = result.starts[0] - result.starts
+    ranks, failed, best = np.arange(1, len(gaps) + 1), ~np.isfinite(gaps), gaps < SAME_OPTIMUM
+    top = 2 * max(gaps[~failed].max(), 5.0)
+    figure = Plot(figsize=(6.6, 2.9))
+    axes = place(figure, 0.9, 0.45, 5.5, 2.1)
+    for chosen, marker, colour, title in (
+        (best, "o", CORRECTED, "reached the best fit"),
+        (~best & ~failed, "o", GREY, "ended elsewhere"),
+        (failed, "x", NOMINAL, "could not be simulated"),
+    ):
+        if chosen.any():
+            axes.plot(ranks[chosen], np.fmin(gaps, top)[chosen], marker, color=colour, markersize=4, label=title)
+    axes.set_yscale("symlog", linthresh=1.0)
+    axes.set(ylim=(-0.2, 1.3 * top), xlabel="starts, best first", ylabel="log-likelihood below the best")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    axes.yaxis.set_label_coords(-0.12, 0.5)
+    legend(figure)
+    return figure
+
+
+@style
+def profiles(result: "FitResult", names: Sequence[str]) -> Figure:
+    """What the log-likelihood loses with each constant held away from its best, and the others refitted."""
+    figure, grid = panels([label(result, name, 21) for name in names], "loss")
+    rows, limit = result.constants.set_index("id"), LIMIT**2 / 2
+    for axes, name in zip(grid, names, strict=True):
+        profile, row = result.profiles[name], rows.loc[name]
+        low, high = profile.values[[0, -1]]
+        axes.axvspan(max(row.lower, low), min(row.upper, high), color=BAND, alpha=0.2, lw=0, label="95 % interval")
+        axes.axhline(limit, color=GREY, linewidth=0.6, linestyle="--")
+        axes.plot(profile.values, profile.losses, ".-", color=CORRECTED, linewidth=1.0, label="profile")
+        axes.axvline(row.value, color=INK, linewidth=0.8, label="fitted")
+        if low > 0 and high > 5 * low:
+            axes.set_xscale("log")
+            axes.xaxis.set_major_locator(FixedLocator([float(f"{x:.1g}") for x in np.geomspace(low, high, 7)[1::2]]))
+            axes.xaxis.set_minor_locator(NullLocator())
+            axes.xaxis.set_major_formatter(StrMethodFormatter("{x:.6g}"))
+        else:
+            axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 2.5, 5, 10]))
+        axes.set(ylim=(min(profile.losses.min(), 0.0) - 0.15, 1.6 * limit), xlabel="")
+    legend(figure)
+    return figure

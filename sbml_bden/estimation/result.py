@@ -1,0 +1,115 @@
+"""Fitting a model's constants, and what a modeller does with the result."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..calibration.multistart import Calibration, calibrate
+from ..calibration.profiles import Profile, profiles
+from ..data.load import load_problem
+from ..data.problem import Problem
+from ..errors import InputError
+from ..fitting.cores import own_threads
+from ..input_files import files_among, input_files
+from ..progress import progress_line
+from ..report.folder import like_inputs, write_folder
+from ..sbml.write import write_sbml
+from . import words
+from .export import export
+
+LEDGER = ".sbml-bden-fit.json"  # its own, or saving a fit would clear away a diagnosis in the same folder
+
+
+def fit(model: Any, data: Any = None, seed: int | None = 0, *, progress: bool = False, **tables: Any) -> "FitResult":
+    """Fit a model's constants to time courses, from many starts (docs/fitting.md).
+
+    `model`, `data` and the further keywords are those of `load_problem`: observables, conditions, inputs, noise,
+    unknown_scale, unknown_offset and constants. `model` may also be a PEtab problem's YAML file, or a `Problem`.
+    """
+    problem = as_problem(model, data, tables)
+    with progress_line("simulating", progress) as report:
+        calibration = calibrate(problem, seed, report)
+    sources = None if problem is model else [model, data, *tables.values()]
+    return FitResult(problem, calibration, seed, sources, progress)
+
+
+def as_problem(model: Any, data: Any, tables: dict[str, Any]) -> Problem:
+    if not isinstance(model, Problem):
+        return load_problem(model, data, **tables)
+    if given := [name for name, each in {"data": data, **tables}.items() if each is not None]:
+        raise InputError(f"A Problem already has its tables. Give {', '.join(given)} to load_problem instead.")
+    return model
+
+
+@contextmanager
+def working_on(calibration: Calibration) -> Iterator[None]:
+    """Trial values overflow as a matter of course; whatever is not finite is rejected where it arises."""
+    with np.errstate(all="ignore"), own_threads(calibration.fit.trajectory.states.size):
+        yield
+
+
+class FitResult:
+    """Print it for a summary. The profiles are computed when first needed: by `constants`, printing or saving."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        calibration: Calibration,
+        seed: int | None,
+        sources: Iterable[Any] | None,
+        progress: bool,
+    ) -> None:
+        """`sources` are the model and tables as the user gave them, so that `save` can spare those that are files."""
+        self.problem, self.seed, self._calibration, self._progress = problem, seed, calibration, progress
+        self._sources = None if sources is None else files_among(sources)
+        with working_on(calibration):
+            self.export = export(problem, calibration.fit)
+        self.log_likelihood, self.adequate = self.export.log_likelihood, self.export.adequate
+        self.fit = self.export.points
+        self.starts = np.sort(calibration.starts)[::-1]
+
+    def __repr__(self) -> str:
+        return words.describe(self)
+
+    @cached_property
+    def profiles(self) -> dict[str, Profile]:
+        with progress_line("profiles", self._progress) as report, working_on(self._calibration):
+            return {each.name: each for each in profiles(self._calibration.fit, report)}
+
+    @cached_property
+    def constants(self) -> pd.DataFrame:
+        """Columns id, before, value, lower, upper (the 95 % interval) and identifiable (the data set both ends)."""
+        table = self.export.constants
+        found = [self.profiles[name] for name in table["id"]]
+        # The calibration's own prior can hold a value just outside what the likelihood alone would give.
+        return table.assign(
+            lower=np.minimum([each.lower for each in found], table["value"]),
+            upper=np.maximum([each.upper for each in found], table["value"]),
+            identifiable=np.array([all(each.closed) for each in found], bool),
+        )
+
+    def fitted_sbml(self) -> str:
+        """The user's file with the fitted constants."""
+        return write_sbml(self.export.model)
+
+    def files(self) -> dict[str, bytes]:
+        """What `save` writes, by name."""
+        from .bundle import fit_files
+
+        return fit_files(self)
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Write fitted.xml, fit.html, fit.json and the rest into `folder`. No input is ever replaced."""
+        folder, files = Path(folder).expanduser(), self.files()
+        if self._sources is None:
+            inputs = like_inputs(folder, self.problem.checksums.values(), files)
+        else:
+            inputs = input_files(self._sources)
+        write_folder(folder, files, inputs, LEDGER)
+        return folder
