@@ -3,13 +3,26 @@
 import numpy as np
 
 from ..fitting.local import Fit
+from .likelihood import log_likelihood
 from .vague import with_vague_prior
 
 WIDTH = np.log(10.0)  # a constant is expected within about tenfold of its given value, and sometimes far beyond
 
 
 def log_evidence(fit: Fit) -> float:
-    """By Laplace's approximation. The fitter's own is a density of residuals in sds; this is one of the data."""
-    objective = fit.variant.objective
-    per_unit = objective.slope(objective.problem.measurements.value)
-    return with_vague_prior(fit, WIDTH, heavy=True).log_evidence + float(np.log(per_unit).sum())
+    """By Laplace's approximation, as a density of the measured values."""
+    vague = with_vague_prior(fit, WIDTH, heavy=True)
+    evidence = log_likelihood(vague) + vague.log_evidence - vague.noise.score
+    # An sd that is solved in closed form is no coordinate of the fit, but is integrated out like one.
+    return evidence - 0.5 * float(np.log1p(2 * _shared_sds(fit) * WIDTH**2).sum())
+
+
+def parameter_count(fit: Fit) -> int:
+    """With the estimated sds, but without constants that no measurement depends on."""
+    design = np.vstack([fit.design, fit.widening.design]) if fit.widening else fit.design
+    return int(design.any(axis=0).sum()) + len(_shared_sds(fit))
+
+
+def _shared_sds(fit: Fit) -> np.ndarray:
+    """(sd,) how many measurements share each sd that has a closed form."""
+    return np.bincount(fit.variant.objective.noise_along(fit.trajectory).groups + 1)[1:]

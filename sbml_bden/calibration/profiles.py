@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import solve_triangular
 
 from ..fitting.cores import each
 from ..fitting.local import SETTLED, Fit, begin, step
+from ..fitting.sds import plain_sigmas
+from .likelihood import fitted_sigmas
+from .limits import KNOWN_SD, loss_limits, sd_interval
 from .vague import natural_units, with_vague_prior
 
-LIMIT = 1.96  # a 95 % interval ends where the root of twice the loss in log-likelihood reaches this
-NEAR = 0.15  # a point this close to the limit is enough to interpolate from
+NEAR = 0.15  # a point whose root is this close to the limit's is enough to interpolate from
 FLAT = 100.0  # the sd of a prior that only keeps the steps defined
 FARTHEST = np.log(1000.0)  # an interval that has not ended this far from the best value is open
 FIRST_STRIDE = 0.7
@@ -26,6 +29,7 @@ class Profile:
     name: str
     values: np.ndarray  # (point,) rising
     losses: np.ndarray  # (point,) in log-likelihood, against the best fit; below 0 where a better one was found
+    limit: float  # the loss at which the 95 % interval ends
     lower: float
     upper: float
     closed: tuple[bool, bool]  # whether the data set the lower end, and the upper
@@ -45,6 +49,7 @@ class _Point(NamedTuple):
 def profiles(fit: Fit, report: Callable[[str], None]) -> list[Profile]:
     """One for each fitted constant. Only an sd that the user stated for a constant counts as a prior."""
     peak, variant = with_vague_prior(fit, FLAT), fit.variant
+    limits = loss_limits(peak)
 
     def profile(place: int) -> Profile:
         name = variant.parameters[place].name
@@ -56,29 +61,45 @@ def profiles(fit: Fit, report: Callable[[str], None]) -> list[Profile]:
 
         ends, curve = [], {value(peak.position[place]): 0.0}
         for side, bound in zip((-1, 1), variant.bounds[:, place], strict=True):
-            points, distance = _Walk(peak, place, side).run()
+            points, distance = _Walk(peak, place, side, limits[place]).run()
             curve |= {value(point.fit.position[place]): point.loss for point in points}
             ends.append((value(bound if distance is None else peak.position[place] + side * distance), bool(distance)))
         (lower, has_lower), (upper, has_upper) = ends[:: 1 if variant.additive[place] or value(0) > 0 else -1]
         values, losses = np.array(sorted(curve.items())).T
-        return Profile(name, values, losses, lower, upper, (has_lower, has_upper))
+        return Profile(name, values, losses, float(limits[place]), lower, upper, (has_lower, has_upper))
 
-    return each(profile, range(len(variant.parameters)))
+    return [*each(profile, range(len(variant.parameters))), *_of_sigmas(peak)]
+
+
+def _of_sigmas(peak: Fit) -> list[Profile]:
+    """PEtab's plain noise parameters need no walk: their intervals have a closed form, and they get no curve."""
+    problem, found = peak.variant.objective.problem, []
+    multiples = plain_sigmas(problem)
+    for name, value in fitted_sigmas(peak).items():
+        known, ends = problem.uncertainty[name], value * sd_interval(peak, multiples[name] > 0)
+        closed = (bool(ends[0] > known.lower), bool(ends[1] < known.upper))
+        lower, upper = ends.clip(known.lower, known.upper).tolist()
+        found.append(Profile(name, np.zeros(0), np.zeros(0), KNOWN_SD, lower, upper, closed))
+    return found
+
+
+def _height(fit: Fit) -> float:
+    return fit.noise.score - fit.posterior.prior.penalty(fit.position)
 
 
 class _Walk:
     """Along one coordinate, to one `side` (-1 or 1) of the peak."""
 
-    def __init__(self, peak: Fit, place: int, side: int) -> None:
+    def __init__(self, peak: Fit, place: int, side: int, limit: float) -> None:
         self.peak, self.place, self.side, self.units = peak, place, side, natural_units(peak)
-        self.top = self._height(peak)
+        self.top, self.goal = _height(peak), np.sqrt(2 * limit)
 
     def run(self) -> tuple[list[_Point], float | None]:
         """The points of the profile, and the distance at which the interval ends; None if it is open."""
         peak, unit = self.peak, self.units[self.place]
         room = abs(peak.variant.bounds[int(self.side > 0), self.place] - peak.position[self.place])
         farthest = min(room, FARTHEST * unit)
-        stride = min(LIMIT * np.linalg.norm(peak.posterior.root[:, self.place]), FIRST_STRIDE * unit)
+        stride = min(self.goal * np.linalg.norm(peak.posterior.root[:, self.place]), FIRST_STRIDE * unit)
         inside: list[_Point] = [_Point(0.0, 0.0, peak)]
         outside: _Point | None = None
         for _ in range(MOST_POINTS):
@@ -90,11 +111,13 @@ class _Walk:
                 stride /= 4
                 continue
             stride = point.distance - last.distance
-            ahead = stride * (LIMIT - last.root) / (point.root - last.root) if point.root > last.root else np.inf
-            is_at_limit = abs(point.root - LIMIT) < NEAR and ahead < 1.2 * stride and last.distance + ahead < farthest
-            if is_at_limit or (point.root > LIMIT and stride < 0.02 * last.distance):
+            ahead = stride * (self.goal - last.root) / (point.root - last.root) if point.root > last.root else np.inf
+            is_at_limit = (
+                abs(point.root - self.goal) < NEAR and ahead < 1.2 * stride and last.distance + ahead < farthest
+            )
+            if is_at_limit or (point.root > self.goal and stride < 0.02 * last.distance):
                 return [*inside, point], last.distance + ahead
-            if point.root > LIMIT:
+            if point.root > self.goal:
                 # A long stride can lose the valley, so this point is no wall: the walk goes on from the last good one.
                 outside, stride = point, max(ahead, 0.2 * stride)
             else:
@@ -102,10 +125,6 @@ class _Walk:
                 stride = min(1.05 * (ahead - stride), 2.5 * stride)
         is_bracketed = outside is not None and outside.distance > inside[-1].distance
         return ([*inside, outside], outside.distance) if outside and is_bracketed else (inside, None)
-
-    def _height(self, fit: Fit) -> float:
-        noise = fit.variant.objective.noise.fit(fit.misfit, self.peak.posterior.determined)
-        return noise.score - self.peak.posterior.prior.penalty(fit.position)
 
     def _point(self, distance: float, inside: list[_Point]) -> _Point | None:
         """The best fit with the coordinate held there; None if the model cannot be simulated."""
@@ -120,9 +139,9 @@ class _Walk:
             if self._promise(fit) < SETTLED / 2:
                 break
             before, fit = fit, step(fit)
-            if self._height(fit) - self._height(before) < SETTLED / 4:
+            if _height(fit) - _height(before) < SETTLED / 4:
                 break
-        return _Point(distance, self.top - self._height(fit), fit)
+        return _Point(distance, self.top - _height(fit), fit)
 
     def _starts(self, distance: float, inside: list[_Point]) -> list[np.ndarray]:
         """The others stay, or follow the valley as it lies at the last point, or as the last two trace it."""
@@ -145,6 +164,4 @@ class _Walk:
         """What refitting the others could still gain, were the model linear."""
         move = fit.posterior.mean - fit.position
         move = move - move[self.place] * self._following(fit)
-        return 0.5 * float(
-            (fit.design @ move) ** 2 @ fit.posterior.weights + ((move / fit.posterior.spread) ** 2).sum()
-        )
+        return 0.5 * float((solve_triangular(fit.posterior.root.T, move, check_finite=False) ** 2).sum())

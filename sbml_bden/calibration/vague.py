@@ -1,9 +1,10 @@
 """A calibrated fit again, under a prior that does not depend on how the calibration searched."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..fitting.local import Fit, begin, descend
-from ..inference.laplace import Prior
 
 STEPS = 40
 
@@ -24,5 +25,6 @@ def with_vague_prior(fit: Fit, width: float, heavy: bool = False) -> Fit:
     """Refitted with the sd `width`, in natural units, for every constant of which the user said nothing."""
     known, own, none = is_known(fit), fit.variant.prior, np.zeros(0)
     sd = np.where(known, own.cores, width * natural_units(fit))
-    prior = Prior(sd, np.where(known, own.heavy, heavy), np.full(len(sd), -1), none, none, none)
+    prior = replace(own, sd=sd, heavy=np.where(known, own.heavy, heavy))
+    prior = replace(prior, groups=np.full(len(sd), -1), centres=none, widths=none, scales=none)
     return descend(begin(fit.variant, [fit.position], prior) or fit, STEPS)

@@ -26,7 +26,8 @@ def fit_files(result: "FitResult") -> dict[str, bytes]:
     shown = _to_plot(result.fit)
     figures = {f"fitted_{numbers[name]}": plots.fit(result, name, observables) for name, observables in shown.items()}
     figures["starts"] = plots.starts(result)
-    if profiled := constants.sort_values("identifiable", kind="stable")[:MOST_PROFILES].sort_index()["id"].tolist():
+    walked = constants.loc[[len(result.profiles[name].values) > 0 for name in constants["id"]]]
+    if profiled := walked.sort_values("identifiable", kind="stable")[:MOST_PROFILES].sort_index()["id"].tolist():
         figures["profiles"] = plots.profiles(result, profiled)
     drawings = {name: svg(figure) for name, figure in figures.items()}
     points = [(name, *point) for name, e in result.profiles.items() for point in zip(e.values, e.losses, strict=True)]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from ..calibration.evidence import log_evidence
+from ..calibration.evidence import log_evidence, parameter_count
 from ..calibration.multistart import calibrate
 from ..data.problem import Problem
 from ..errors import InputError
@@ -64,7 +64,8 @@ def _read(models: Mapping[str, Any], data: Any, tables: dict[str, Any]) -> dict[
 def _measured(problem: Problem) -> pd.DataFrame:
     """Without labels, since rivals may have other ids for what was measured."""
     table = data_tables(problem)["measurements"][["time", "value", "sd"]]
-    table = table.assign(scale=[problem.observables[each].scale for each in problem.measurements.observable])
+    noises = np.array([f"{each.scale} {each.distribution}" for each in problem.observables])
+    table = table.assign(noise=noises[problem.measurements.observable])
     return table.sort_values(list(table.columns), ignore_index=True)
 
 
@@ -75,8 +76,7 @@ def _scores(name: str, problem: Problem, seed: int | None, report: Callable[[str
             fitted, evidence = export(problem, calibration.fit), log_evidence(calibration.fit)
     except InputError as error:
         raise InputError(f"Model {name!r}: {error}") from None
-    # A constant that no measurement depends on, such as one left over from a deleted reaction, costs nothing.
-    points, parameters = len(fitted.points), calibration.fit.design.any(axis=0).sum() + len(fitted.estimated_sds)
+    points, parameters = len(fitted.points), parameter_count(calibration.fit)
     deviance, spare = -2 * fitted.log_likelihood, points - parameters - 1
     return {
         "log_evidence": evidence,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ..calibration.likelihood import log_likelihood
+from ..calibration.likelihood import fitted_sigmas, log_likelihood
 from ..conclusion import bands, misfit
 from ..conclusion.last_check import _pushes, simulate_file
 from ..conclusion.tables import fit_table
@@ -15,6 +15,8 @@ from ..data.problem import Problem
 from ..findings import Estimate, Explanation
 from ..fitting.adequacy import judge
 from ..fitting.local import Fit
+from ..fitting.objective import Objective
+from ..fitting.sds import is_laplace
 from ..model.model import Model
 from ..model.triggers import with_firing_triggers
 from ..simulation.equations import plain_values
@@ -31,21 +33,26 @@ class Export:
     adequate: bool
     misfit: list[dict]  # where an inadequate fit misses, as `conclusion.misfit.records`
     estimated_sds: Mapping[str, dict]
-    noise_factor: float  # by which the measurements scatter more than their stated sds say
+    noise_factor: float  # the root mean square residual of the measurements with a stated sd
     outliers: np.ndarray  # (measurement,)
     broken_ties: list[str]
 
 
 def export(problem: Problem, fit: Fit) -> Export:
-    objective, given = fit.variant.objective, plain_values(problem)
-    values = {name: float(each[0]) for name, each in fit.values.items()}
+    given = plain_values(problem)
+    values = {name: float(each[0]) for name, each in fit.values.items()} | fitted_sigmas(fit)
     model = _with_values(problem.model, {name: value for name, value in values.items() if value != given[name]}, given)
-    parameters = {name: values.get(name, value) for name, value in objective.problem.parameters.items()}
+    parameters = {name: values.get(name, value) for name, value in fit.variant.objective.problem.parameters.items()}
+    # As a diagnosis of the file would see it: on a grid, and with noise formulas, that suit the fitted values.
+    objective = Objective(replace(problem, model=model, parameters=parameters), at={})
     trajectory = simulate_file(objective, model, parameters)
     prediction, is_estimated = trajectory.prediction, objective.noise.groups >= 0
-    adequacy = judge(objective, prediction, fit.noise.outliers, _pushes(objective, trajectory))
-    points = fit_table(objective, objective.sd * np.where(is_estimated, fit.noise.scales, 1.0), prediction, prediction)
-    points = points.drop(columns=["nominal", "nominal_residual"])
+    fit = _predicting(fit, prediction)
+    outliers = objective.noise.fit(objective.misfit(prediction)).outliers
+    adequacy = judge(objective, prediction, outliers, _pushes(objective, trajectory))
+    sd = fit.variant.objective.sd * fit.noise.scales * np.where(is_laplace(problem), np.sqrt(2), 1.0)
+    points = fit_table(objective, sd, prediction, prediction).drop(columns=["nominal", "nominal_residual"])
+    stated = points["corrected_residual"][~is_estimated].to_numpy()
     estimates = tuple(Estimate(name, given[name], value, value, value) for name, value in values.items())
     refit = Explanation("none", 1.0, {}, (), "", (), {}, 0, 1.0, estimates, np.nan, model, parameters)
     return Export(
@@ -54,16 +61,23 @@ def export(problem: Problem, fit: Fit) -> Export:
         constants=pd.DataFrame(
             [(n, given[n], value) for n, value in values.items()], columns=["id", "before", "value"]
         ),
-        log_likelihood=log_likelihood(replace(fit, misfit=objective.misfit(prediction))),
+        log_likelihood=log_likelihood(fit),
         points=points.rename(columns={"corrected": "fitted", "corrected_residual": "residual"}),
         courses=bands.course_tables(objective.system, [], fitted=bands.courses(trajectory, []))[1],
         adequate=adequacy.passed,
         misfit=[] if adequacy.passed else misfit.records(problem, adequacy.misfits),
         estimated_sds=misfit.estimated_sds(points[is_estimated]),
-        noise_factor=fit.noise.factor if objective.noise.is_stated else 1.0,
-        outliers=fit.noise.outliers,
+        noise_factor=float(np.sqrt(stated @ stated / max(len(stated), 1))),
+        outliers=outliers,
         broken_ties=broken_ties(problem, refit),
     )
+
+
+def _predicting(fit: Fit, prediction: np.ndarray) -> Fit:
+    """With the residuals, and so the likeliest sds, of this prediction."""
+    objective = fit.variant.objective
+    residuals = objective.misfit(prediction)
+    return replace(fit, misfit=residuals, noise=objective.noise_along(fit.trajectory).fit(residuals))
 
 
 def _with_values(model: Model, values: Mapping[str, float], given: Mapping[str, float]) -> Model:

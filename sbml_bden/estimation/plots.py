@@ -7,7 +7,6 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator, StrMethodFormatter
 
-from ..calibration.profiles import LIMIT
 from ..report.canvas import BAND, CORRECTED, GREY, INK, NOMINAL, Plot, label, legend, panels, place, style
 from ..report.plots import draw_measurements
 from .words import SAME_OPTIMUM
@@ -59,12 +58,12 @@ def starts(result: "FitResult") -> Figure:
 def profiles(result: "FitResult", names: Sequence[str]) -> Figure:
     """What the log-likelihood loses with each constant held away from its best, and the others refitted."""
     figure, grid = panels([label(result, name, 21) for name in names], "loss")
-    rows, limit = result.constants.set_index("id"), LIMIT**2 / 2
+    rows = result.constants.set_index("id")
     for axes, name in zip(grid, names, strict=True):
         profile, row = result.profiles[name], rows.loc[name]
         low, high = profile.values[[0, -1]]
         axes.axvspan(max(row.lower, low), min(row.upper, high), color=BAND, alpha=0.2, lw=0, label="95 % interval")
-        axes.axhline(limit, color=GREY, linewidth=0.6, linestyle="--")
+        axes.axhline(profile.limit, color=GREY, linewidth=0.6, linestyle="--")
         axes.plot(profile.values, profile.losses, ".-", color=CORRECTED, linewidth=1.0, label="profile")
         axes.axvline(row.value, color=INK, linewidth=0.8, label="fitted")
         if low > 0 and high > 5 * low:
@@ -74,6 +73,6 @@ def profiles(result: "FitResult", names: Sequence[str]) -> Figure:
             axes.xaxis.set_major_formatter(StrMethodFormatter("{x:.6g}"))
         else:
             axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 2.5, 5, 10]))
-        axes.set(ylim=(min(profile.losses.min(), 0.0) - 0.15, 1.6 * limit), xlabel="")
+        axes.set(ylim=(min(profile.losses.min(), 0.0) - 0.15, 1.6 * profile.limit), xlabel="")
     legend(figure)
     return figure

@@ -67,15 +67,18 @@ def cautions(result: "FitResult") -> list[str]:
         found.append(f"{where}Do not rely on the constants or their intervals; `diagnose` looks for the cause.")
     if undetermined := list(constants["id"][~constants["identifiable"]]):
         found.append(f"These data do not determine {listing(undetermined, MOST_ROWS)}.")
-    if (gain := -min((each.losses.min() for each in result.profiles.values()), default=0.0)) > SAME_OPTIMUM:
+    if (gain := -min((each.losses.min(initial=0.0) for each in result.profiles.values()), default=0.0)) > SAME_OPTIMUM:
         found.append(f"A profile met a log-likelihood higher by {number(gain)}, so this fit is not the best.")
     if export.broken_ties:
         found.append(f"In the fitted model, {'; '.join(export.broken_ties)}. An initial assignment would keep that.")
-    if export.noise_factor > 1.5 and result.adequate:
-        found.append(f"The measurements scatter by about {export.noise_factor:.2g} times their stated sd.")
+    if export.noise_factor > 1.3 and result.adequate:
+        found.append(
+            f"The measurements scatter by {export.noise_factor:.2g} times their stated sd, so the intervals are too "
+            "narrow. Leave the sds out to have them estimated."
+        )
     if len(outliers := result.fit[export.outliers]):
         points = (f"{name} at {time:g}" for name, time in zip(outliers["observable"], outliers["time"], strict=True))
-        found.append(f"Given little weight, as outliers: {listing(points, 4)}.")
+        found.append(f"Possible outliers, which pull on the fit with their full weight: {listing(points, 4)}.")
     if not result.problem.petab and (outside := [name for name in constants["id"] if name in export.parameters]):
         found.append(f"The model's file does not hold {listing(outside)}, which belong to the measurements.")
     return [readable(result.problem.model, each) for each in found]

@@ -21,11 +21,11 @@ def test_the_scores_match_quadrature_and_their_formulas(chain):
     models = {"near": "A = 10; k = 1; A -> ; k * A", "far": "A = 10; k = 50; unused = 3; A -> ; k * A"}
     table = sbml_bden.compare(models, data)
     courses = 10 * np.exp(-np.outer(np.exp(slopes), data["time"]))
-    heights = stats.t.logpdf(data["value"].to_numpy() - courses, 20, scale=0.1).sum(axis=1)
+    heights = stats.norm.logpdf(data["value"].to_numpy() - courses, scale=0.1).sum(axis=1)
     for name, guess in (("near", 1), ("far", 50)):
         prior = stats.t.logpdf(slopes - np.log(guess), 4, scale=np.log(10))
         assert table.loc[name, "log_evidence"] == pytest.approx(special.logsumexp(heights + prior, b=5e-4), abs=0.4)
-    deviance = -2 * stats.norm.logpdf(data["value"].to_numpy() - courses, scale=0.1).sum(axis=1).max()
+    deviance = -2 * heights.max()
     assert table["bic"].tolist() == pytest.approx([deviance + np.log(12)] * 2, abs=0.05)
     assert table["aicc"].tolist() == pytest.approx([deviance + 2 + 4 / 10] * 2, abs=0.05)
 

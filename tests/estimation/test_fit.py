@@ -13,12 +13,18 @@ from sbml_bden import InputError
 from sbml_bden.cli import main
 
 
+def simulated(sbml, data):
+    """(observable, time), by plain roadrunner."""
+    return np.array(roadrunner.RoadRunner(sbml).simulate(times=[0, *data["time"].unique()], selections=["A", "B"]))[
+        1:
+    ].T
+
+
 @pytest.mark.parametrize("has_sd", [True, False])
 def test_the_likelihood_is_that_of_the_written_file(chain, rivals, has_sd):
     result = sbml_bden.fit(rivals["right"], chain if has_sd else chain.drop(columns="sd"))
     runner = roadrunner.RoadRunner(result.fitted_sbml())
-    courses = np.array(runner.simulate(times=[0, *chain["time"].unique()], selections=["A", "B"]))[1:].T
-    residuals = chain["value"].to_numpy().reshape(2, -1) - courses
+    residuals = chain["value"].to_numpy().reshape(2, -1) - simulated(result.fitted_sbml(), chain)
     sd = np.full(2, 0.1) if has_sd else np.sqrt((residuals**2).mean(axis=1))
     assert result.log_likelihood == pytest.approx(stats.norm.logpdf(residuals.T, scale=sd).sum(), abs=0.01)
     assert result.fit["sd"].to_numpy() == pytest.approx(sd.repeat(12), rel=1e-3)
@@ -90,10 +96,26 @@ def test_a_users_text_stays_text(chain, rivals):
     assert b"\n'=1+1," in files["tables/fitted_points.csv"]
 
 
-def test_a_petab_problem_comes_back_fitted(shared, tmp_path):
-    (given,) = (shared / "data/petab/test-suite/0001").glob("_0001.yaml")
-    result = sbml_bden.fit(given)
-    again = sbml_bden.load_problem(result.save(tmp_path) / "petab/problem.yaml")
-    values = result.constants.set_index("id")["value"].to_dict()
-    assert {name: again.model.initial[name] for name in values} == pytest.approx(values)
-    assert values != pytest.approx(result.constants.set_index("id")["before"].to_dict())
+def test_a_petab_problem_comes_back_with_its_constants_and_its_sd(tmp_path, chain, rivals):
+    pytest.importorskip("petab")
+    files = {
+        "model.xml": sbml_bden.read_model(rivals["right"]).sbml,
+        "conditions.tsv": "conditionId\tconditionName\nc\tc\n",
+        "observables.tsv": "observableId\tobservableFormula\tnoiseFormula\nyA\tA\tsigma\nyB\tB\tsigma\n",
+        "measurements.tsv": "observableId\tsimulationConditionId\ttime\tmeasurement\n"
+        + "".join(f"y{row.observable}\tc\t{row.time}\t{row.value}\n" for row in chain.itertuples()),
+        "parameters.tsv": "parameterId\tparameterScale\tlowerBound\tupperBound\tnominalValue\testimate\n"
+        + "".join(f"{name}\tlog10\t0.001\t100\t1\t1\n" for name in ("k1", "k2", "sigma")),
+        "problem.yaml": "format_version: 1\nparameter_file: parameters.tsv\nproblems:\n- sbml_files: [model.xml]\n"
+        + "".join(f"  {kind}_files: [{kind}s.tsv]\n" for kind in ("condition", "observable", "measurement")),
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    result = sbml_bden.fit(tmp_path / "problem.yaml")
+    written = pd.read_csv(result.save(tmp_path / "out") / "petab/parameters.tsv", sep="\t", index_col=0)["nominalValue"]
+    found = result.constants.set_index("id")
+    assert written.to_dict() == pytest.approx(found["value"].to_dict())
+    residuals = chain["value"] - simulated((tmp_path / "out/petab/model.xml").read_text(), chain).ravel()
+    assert result.log_likelihood == pytest.approx(stats.norm.logpdf(residuals, scale=written["sigma"]).sum(), abs=0.01)
+    ends = np.sqrt(residuals @ residuals / stats.chi2.ppf([0.975, 0.025], len(chain) - 2))
+    assert found.loc["sigma", ["lower", "upper"]].tolist() == pytest.approx(ends, rel=0.01)

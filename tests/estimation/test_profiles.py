@@ -1,4 +1,4 @@
-"""Intervals against profiles that scipy computes from closed forms, with the fitter's Student-t noise."""
+"""Intervals against profiles that scipy computes from closed forms."""
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ def test_a_skewed_interval_is_that_of_the_true_profile():
 
     def profile(log_k):
         def misfit(log_v):
-            return -stats.t.logpdf((data["A"] - rise(np.exp(log_v), np.exp(log_k))) / 0.3, 20).sum()
+            return -stats.norm.logpdf(data["A"], rise(np.exp(log_v), np.exp(log_k)), 0.3).sum()
 
         return optimize.minimize_scalar(misfit, bounds=(-3, 5), method="bounded").fun
 
@@ -66,6 +66,14 @@ def test_a_negative_constant_has_its_ends_in_order():
     found = constants("A = 0; v = -1; A' = v", measured(-2 * TIME, 0.1)).loc["v"]
     assert found.lower < found.value < found.upper < 0
     assert found.upper - found.lower == pytest.approx(2 * 1.96 * 0.1 / np.linalg.norm(TIME), rel=0.1)
+
+
+def test_with_an_estimated_sd_a_line_gets_students_intervals():
+    data = measured(5 + 2 * TIME, 0.3)[::2].drop(columns="sd")
+    line = stats.linregress(data["time"], data["A"])
+    found = constants("x = 0; x' = 1; a = 1; b = 1; A := a + b * x", data).loc["b"]
+    ends = stats.t.interval(0.95, len(data) - 2, line.slope, line.stderr)
+    assert [found.lower, found.upper] == pytest.approx(ends, abs=0.1 * line.stderr)
 
 
 def test_profiles_wait_until_they_are_needed():
