@@ -17,9 +17,10 @@ from .vague import natural_units, with_vague_prior
 
 NEAR = 0.15  # a point whose root is this close to the limit's is enough to interpolate from
 FLAT = 100.0  # the sd of a prior that only keeps the steps defined
-FARTHEST = np.log(1000.0)  # an interval that has not ended this far from the best value is open
+FARTHEST = np.log(1e6)  # an interval that has not ended this far from the best value is open; twice that with a bound
 FIRST_STRIDE = 0.7
 MOST_POINTS, MOST_STEPS = 20, 15  # on one side, and of the fit at one point
+MOST_FAILURES = 4  # of the simulation, on one side; they exclude no value, so that side is then open
 
 
 @dataclass(frozen=True)
@@ -98,17 +99,18 @@ class _Walk:
         """The points of the profile, and the distance at which the interval ends; None if it is open."""
         peak, unit = self.peak, self.units[self.place]
         room = abs(peak.variant.bounds[int(self.side > 0), self.place] - peak.position[self.place])
-        farthest = min(room, FARTHEST * unit)
+        farthest = min(room, FARTHEST * unit * (1 + np.isfinite(room)))
         stride = min(self.goal * np.linalg.norm(peak.posterior.root[:, self.place]), FIRST_STRIDE * unit)
         inside: list[_Point] = [_Point(0.0, 0.0, peak)]
         outside: _Point | None = None
+        failures = 0
         for _ in range(MOST_POINTS):
             last = inside[-1]
-            if last.distance >= farthest:
+            if last.distance >= farthest or failures > MOST_FAILURES:
                 return inside, None
             point = self._point(min(last.distance + stride, farthest), inside)
             if point is None:
-                stride /= 4
+                stride, failures = stride / 4, failures + 1
                 continue
             stride = point.distance - last.distance
             ahead = stride * (self.goal - last.root) / (point.root - last.root) if point.root > last.root else np.inf

@@ -31,9 +31,15 @@ def quality(result: "FitResult") -> list[str]:
         f"{reached} of {count(result.starts, 'start')} came within {SAME_OPTIMUM:g} of the best log-likelihood."
         + " A better fit may exist: try another seed." * (reached == 1 < len(result.starts)),
     ]
-    if export.estimated_sds:
-        sds = ", ".join(estimated_sd(name, **each) for name, each in export.estimated_sds.items())
-        lines.append(f"Estimated sd: {readable(model, sds)}.")
+    sharing: dict[tuple[str, str], list[str]] = {}
+    for name, each in export.estimated_sds.items():
+        sharing.setdefault((f"{each['sd']:.6g}", each["scale"]), []).append(name)
+    sds = [
+        estimated_sd(names[0], **export.estimated_sds[names[0]]) + f" as for {listing(names[1:], 3)}" * (len(names) > 1)
+        for names in sharing.values()
+    ]
+    if sds:
+        lines.append(f"Estimated sd: {readable(model, '; '.join(sds))}.")
     return lines
 
 
@@ -77,7 +83,9 @@ def cautions(result: "FitResult") -> list[str]:
             "narrow. Leave the sds out to have them estimated."
         )
     if len(outliers := result.fit[export.outliers]):
-        points = (f"{name} at {time:g}" for name, time in zip(outliers["observable"], outliers["time"], strict=True))
+        points = dict.fromkeys(
+            f"{row.observable} at {row.time:g}".replace(" at inf", " at steady state") for row in outliers.itertuples()
+        )
         found.append(f"Possible outliers, which pull on the fit with their full weight: {listing(points, 4)}.")
     if not result.problem.petab and (outside := [name for name in constants["id"] if name in export.parameters]):
         found.append(f"The model's file does not hold {listing(outside)}, which belong to the measurements.")
