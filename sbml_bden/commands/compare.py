@@ -29,6 +29,8 @@ def run(options: argparse.Namespace) -> int:
     keywords, files = chosen(options), list(options.files)
     has_no_data = files[-1].lower().endswith((".yaml", ".yml", ".xml", ".sbml", ".ant"))
     data = None if has_no_data else Path(files.pop())
+    if tables := [each for each in files if each.lower().endswith((".csv", ".tsv", ".xlsx"))]:
+        raise InputError(f"{tables[0]} is no model. Give the models first, and one table of measurements last.")
     models = _named(files)
     sources = [*models.values(), data, *keywords.values()]
     if options.output:

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator, StrMethodFormatter
+from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
 
+from ..calibration.profiles import Profile
 from ..report.canvas import BAND, CORRECTED, GREY, INK, NOMINAL, Plot, label, legend, panels, place, style
 from ..report.plots import draw_measurements
 from .words import SAME_OPTIMUM
@@ -64,11 +65,14 @@ def profiles(result: "FitResult", names: Sequence[str]) -> Figure:
         low, high = profile.values[[0, -1]]
         axes.axvspan(max(row.lower, low), min(row.upper, high), color=BAND, alpha=0.2, lw=0, label="95 % interval")
         axes.axhline(profile.limit, color=GREY, linewidth=0.6, linestyle="--")
-        axes.plot(profile.values, profile.losses, ".-", color=CORRECTED, linewidth=1.0, label="profile")
+        axes.plot(*_curve(profile), color=CORRECTED, linewidth=1.0)
+        axes.plot(profile.values, profile.losses, ".", color=CORRECTED, label="profile")
         axes.axvline(row.value, color=INK, linewidth=0.8, label="fitted")
         if low > 0 and high > 5 * low:
             axes.set_xscale("log")
-            axes.xaxis.set_major_locator(FixedLocator([float(f"{x:.1g}") for x in np.geomspace(low, high, 7)[1::2]]))
+            ticks = np.geomspace(low, high, 7)[1::2]
+            ticks = 10 ** np.log10(ticks).round() if high > 1e3 * low else [float(f"{each:.1g}") for each in ticks]
+            axes.set_xticks(ticks)
             axes.xaxis.set_minor_locator(NullLocator())
             axes.xaxis.set_major_formatter(StrMethodFormatter("{x:.6g}"))
         else:
@@ -76,3 +80,13 @@ def profiles(result: "FitResult", names: Sequence[str]) -> Figure:
         axes.set(ylim=(min(profile.losses.min(), 0.0) - 0.15, 1.6 * profile.limit), xlabel="")
     legend(figure)
     return figure
+
+
+def _curve(profile: Profile) -> tuple[np.ndarray, np.ndarray]:
+    """Through the points, with the root of the loss straight between them: three points then draw a parabola."""
+    spaced = np.geomspace if profile.values[0] > 0 else np.linspace
+    floor = profile.losses.min()
+    roots = np.sqrt(profile.losses - floor)
+    return spaced(profile.values[:-1], profile.values[1:], 9).T.ravel(), floor + np.linspace(
+        roots[:-1], roots[1:], 9
+    ).T.ravel() ** 2

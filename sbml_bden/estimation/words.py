@@ -88,7 +88,9 @@ def cautions(result: "FitResult") -> list[str]:
         )
         found.append(f"Possible outliers, which pull on the fit with their full weight: {listing(points, 4)}.")
     if not result.problem.petab and (outside := [name for name in constants["id"] if name in export.parameters]):
-        found.append(f"The model's file does not hold {listing(outside)}, which belong to the measurements.")
+        found.append(
+            f"The model's file does not hold {listing(outside)}: scales and offsets belong to the measurements."
+        )
     return [readable(result.problem.model, each) for each in found]
 
 
