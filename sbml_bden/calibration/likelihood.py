@@ -23,10 +23,13 @@ class StatedObjective(Objective):
     """An sd that is left out, or is a multiple of one parameter, has its closed form at every trial. Any other noise
     formula follows the trajectory, and its parameters are constants like the model's."""
 
+    solves_scales = True
+
     def __init__(self, problem: Problem) -> None:
-        self.sigmas = plain_sigmas(problem)
+        self.given_problem, self.sigmas = problem, plain_sigmas(problem)
         super().__init__(problem)
-        # The first sds are true ones, of which Laplace's scale is a part.
+        # What turns a density of residuals in sds into one of the measured values.
+        self.log_units = float(np.log(self.slope(problem.measurements.value)).sum())
         likelihood = stated_likelihood(problem, Sds(self.sd, self.noise.groups), self.sigmas)
         given = np.where(np.isnan(self.residuals.sd), 1.0, self.residuals.sd / self.sd)
         self.likelihood = replace(likelihood, scales=np.where(likelihood.groups < 0, given, likelihood.scales))
@@ -60,14 +63,18 @@ class StatedObjective(Objective):
         return other
 
 
+def _stated(fit: Fit) -> StatedObjective:
+    assert isinstance(fit.variant.objective, StatedObjective)
+    return fit.variant.objective
+
+
 def log_likelihood(fit: Fit) -> float:
     """Of a calibration's fit, as a density of the measured values and without priors."""
-    objective = fit.variant.objective
-    return fit.noise.score + float(np.log(objective.slope(objective.problem.measurements.value)).sum())
+    return fit.noise.score + _stated(fit).log_units
 
 
 def fitted_sigmas(fit: Fit) -> dict[str, float]:
     """The noise parameters that have a closed form, and so are not among a calibrated fit's values."""
-    objective = fit.variant.objective
+    objective = _stated(fit)
     sd = objective.sd * fit.noise.scales
-    return {name: float(sd[each > 0][0] / each[each > 0][0]) for name, each in plain_sigmas(objective.problem).items()}
+    return {name: float(sd[each > 0][0] / each[each > 0][0]) for name, each in objective.sigmas.items()}

@@ -1,16 +1,29 @@
-"""Global calibration: local fits from many starts."""
+"""Global calibration: rounds of fresh starts and of hops from the best so far, until they bring nothing new."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ..data.problem import Problem
 from ..errors import InputError
+from ..fitting.adequacy import judge
+from ..fitting.cores import own_threads
 from ..fitting.local import Fit
-from ..fitting.parameters import Variant
-from .likelihood import StatedObjective, log_likelihood
-from .starts import fresh_fit
+from ..fitting.parameters import Parameter
+from .climb import SAME, Landscape, Start, Summit, height
+from .likelihood import StatedObjective, fitted_sigmas, log_likelihood
+from .proposals import Proposals
+from .selection import preferred, pruned
+from .unknowns import free_values, optional_values
+from .workers import Workers
+
+ROUND = 8  # starts at the least; a round is as long whatever the number of cores, and later ones are longer
+PATIENCE = 48  # starts without a gain, after which a fit that accounts for the data is taken as the best
+PATIENCE_A_CONSTANT = 20  # and one that does not
+WORK, OVERHEAD = 1e8, 3000  # the most in all, as steps times recorded values; and what a step costs besides those
+POLISHED = 3  # of the best summits are climbed again with checked accuracy, as a climb may profit from its errors
 
 
 @dataclass(frozen=True)
@@ -18,23 +31,102 @@ class Calibration:
     fit: Fit  # the best
     starts: np.ndarray  # (start,) the log-likelihood that each reached; -inf if it could not be simulated
     log_likelihood: float
+    sigmas: Mapping[str, float] = field(default_factory=dict)  # noise parameters that are not among the fit's values
+    finished: bool = True  # false if the work ran out while new starts might still have gained
+
+    @property
+    def values(self) -> dict[str, float]:
+        """Everything that was fitted, by id."""
+        return {**{name: float(each[0]) for name, each in self.fit.values.items()}, **self.sigmas}
+
+    def applied_to(self, problem: Problem) -> Problem:
+        """The problem with the fitted values as its own."""
+        values = self.values
+        initial, parameters = (
+            {name: values.get(name, value) for name, value in each.items()}
+            for each in (problem.model.initial, problem.parameters)
+        )
+        return replace(problem, model=replace(problem.model, initial=initial), parameters=parameters)
 
 
-@np.errstate(all="ignore")
+class _Found(NamedTuple):
+    fit: Fit
+    scores: list[float]  # (start,)
+    finished: bool
+
+
 def calibrate(problem: Problem, seed: int | None, report: Callable[[str], None]) -> Calibration:
-    objective, random = StatedObjective(problem), np.random.default_rng(seed)
-    free = [
-        each if role == "stated" else each._replace(centre=each.centre or 1.0, sd=3.0)
-        for role, each in objective.constants.values()
-        if role != "initial"
-    ]
-    variant = Variant(objective, objective.system.fluxes, free)
-    variant.dynamics.on(objective.system.nominal.runner)
-    fits = []
-    for number in range(12):
-        report(f"start {number + 1}")
-        fits.append(fresh_fit(variant, variant.position({}), number, random))
-    reached = np.array([log_likelihood(each) if each else -np.inf for each in fits])
-    if (best := fits[reached.argmax()]) is None:
-        raise InputError("The model cannot be simulated at any of the constants that were tried.")
-    return Calibration(best, reached, float(reached.max()))
+    """The same for one seed on any number of cores."""
+    # Trial values overflow as a matter of course; whatever is not finite is rejected where it arises.
+    with np.errstate(all="ignore"), own_threads(0):
+        objective = StatedObjective(problem)
+        search, free = _Search(objective, seed, report), free_values(objective)
+        found = search.run(free)
+        if optional := optional_values(found.fit):
+            report("trying other initial values")
+            found = _with_needed(search, found, free, optional)
+    fit, best = found.fit, log_likelihood(found.fit)
+    fit.variant.objective.system.resume()
+    starts = np.minimum(np.array(found.scores) - fit.noise.score, 0.0) + best
+    starts[np.argmax(found.scores)] = best
+    return Calibration(fit, starts, best, fitted_sigmas(fit), found.finished)
+
+
+def _with_needed(search: "_Search", found: _Found, free: list[Parameter], optional: list[Parameter]) -> _Found:
+    """With those of the `optional` values freed that the evidence asks for."""
+    landscape = Landscape(search.objective, [*free, *optional])
+    start = landscape.variant.position(found.fit.values)
+    if _is_adequate(found.fit):
+        wider = found._replace(fit=landscape.polished(start) or found.fit)
+    else:
+        wider = search.run(landscape.parameters, [Start(start, start)])
+    fit = pruned(search.objective, wider.fit, optional)
+    return wider._replace(fit=fit) if preferred(fit, found.fit) else found
+
+
+def _is_adequate(fit: Fit) -> bool:
+    return judge(fit.variant.objective, fit.trajectory.prediction, fit.noise.outliers).passed
+
+
+class _Search:
+    def __init__(self, objective: StatedObjective, seed: int | None, report: Callable[[str], None]) -> None:
+        self.objective, self._report = objective, report
+        self._random, self._workers = np.random.default_rng(seed), Workers()
+
+    def run(self, parameters: Sequence[Parameter], first: Sequence[Start] = ()) -> _Found:
+        landscape = Landscape(self.objective, parameters)
+        proposals, summits = Proposals(landscape, self._random), list[Summit]()
+        starts = [*first, *map(proposals.fresh, range(ROUND))]
+        budget = WORK / (self.objective.system.trajectory.states.size + OVERHEAD)
+        while True:
+            rival = max((each.score for each in summits), default=-np.inf)
+            for summit in self._workers.climb(landscape, starts, rival):
+                summits.append(summit)
+                best = max(each.score for each in summits) + self.objective.log_units
+                self._report(f"start {len(summits)}, log-likelihood {best:.1f}")
+            finished = self._is_finished(landscape, summits)
+            if finished or sum(each.steps for each in summits) > budget:
+                break
+            # Hops gain more as a rule, but only a fresh start leaves a poor region for good.
+            numbers = range(len(summits), len(summits) + max(ROUND, len(summits) // 4))
+            starts = [proposals.hop(n - n // 3, summits) if n % 3 else proposals.fresh(n // 3) for n in numbers]
+        ranked = sorted((each for each in summits if each.height > -np.inf), key=lambda each: -each.height)
+        fits: list[Fit] = []
+        for summit in ranked[:ROUND]:
+            if len(fits) < POLISHED and all(height(each) < summit.height - SAME for each in fits):
+                fits += filter(None, [landscape.polished(summit.position)])
+        if not fits:
+            raise InputError(
+                "The model cannot be simulated at any of the constants that were tried. Check their bounds."
+            )
+        return _Found(max(fits, key=height), [each.score for each in summits], finished)
+
+    def _is_finished(self, landscape: Landscape, summits: Sequence[Summit]) -> bool:
+        heights = np.array([each.height for each in summits])
+        best, level = summits[heights.argmax()], heights >= heights.max() - SAME
+        idle, fit = len(summits) - 1 - level.argmax(), landscape.stand(best.position)
+        if fit and _is_adequate(fit):
+            return bool(idle >= PATIENCE or level[:ROUND].mean() > 0.5)
+        # Starts also agree on a plateau where no constant has an effect.
+        is_agreed = idle >= PATIENCE / 2 and level.mean() > 0.5 and (landscape.searched & ~best.idle).any()
+        return bool(is_agreed or idle >= PATIENCE_A_CONSTANT * landscape.searched.sum())

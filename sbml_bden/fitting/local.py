@@ -9,6 +9,7 @@ from ..inference.laplace import Laplace, Prior, Widening, inverse_root, solve
 from ..inference.noise import NoiseFit
 from ..simulation.dynamics import Trajectory
 from .parameters import Variant
+from .scales import with_best_scales
 
 SETTLED = 0.05  # a gain in log evidence that is not worth a step
 LONGEST_STEP = 1.5  # in a constant's logarithm
@@ -40,11 +41,19 @@ class Fit:
 
 def begin(variant: Variant, starts: Iterable[np.ndarray], prior: Prior | None = None) -> Fit | None:
     """At the one of these positions that fits best; None if none can be simulated."""
-    tried = [(each, *simulated) for each in starts if (simulated := variant.simulate(each))]
+    tried = [found for each in starts if (found := _trial(variant, each, prior or variant.prior))]
     if not tried:
         return None
     position, trajectory, misfit = min(tried, key=lambda each: np.log1p(each[2] ** 2).sum())
     return _stand(variant, position, trajectory, misfit, prior or suited(variant.prior, position), 0.0, LONGEST_STEP, 0)
+
+
+def _trial(variant: Variant, position: np.ndarray, prior: Prior) -> tuple[np.ndarray, Trajectory, np.ndarray] | None:
+    """The position, its trajectory and its misfit; None if it cannot be simulated."""
+    simulated = variant.simulate(position)
+    if simulated and variant.objective.solves_scales:
+        return with_best_scales(variant, position, simulated[0], prior)
+    return (position, *simulated) if simulated else None
 
 
 def suited(prior: Prior, position: np.ndarray) -> Prior:
@@ -126,27 +135,29 @@ def step(fit: Fit) -> Fit:
         design, target = np.vstack([design, fit.widening.design]), np.append(target, fit.widening.misfit)
     damped = Damped(variant, fit.position, design, posterior.spread)
 
-    def gain(move: np.ndarray, trajectory: Trajectory, misfit: np.ndarray) -> float:
+    def gain(position: np.ndarray, trajectory: Trajectory, misfit: np.ndarray) -> float:
         noise = variant.objective.noise_along(trajectory).fit(misfit, posterior.determined)
-        return posterior.evidence_at(fit.position + move, noise) - fit.log_evidence
+        return posterior.evidence_at(position, noise) - fit.log_evidence
 
     for _ in range(ATTEMPTS):
         move = damped.step(target, reach)
         length, linear = np.abs(move / damped.units).max(initial=0.0), fit.misfit - fit.design @ move
-        expected = gain(move, fit.trajectory, linear) + (fit.widening.gain(move) if fit.widening else 0.0)
-        simulated = variant.simulate(fit.position + move)
-        real = gain(move, *simulated) if simulated else -np.inf
-        if simulated and real < 0.5 * expected:
-            bent = damped.bent(move, (simulated[1] - linear) * root)
-            again = (
-                variant.simulate(fit.position + bent) if np.abs((bent - move) / damped.units).max() < length else None
-            )
-            if again and (better := gain(bent, *again)) > real:
-                move, simulated, real = bent, again, better
-        if simulated and real > 0:
+        expected = gain(fit.position + move, fit.trajectory, linear) + (
+            fit.widening.gain(move) if fit.widening else 0.0
+        )
+        tried = _trial(variant, fit.position + move, posterior.prior)
+        real = gain(*tried) if tried else -np.inf
+        if tried and real < 0.5 * expected:
+            if variant.objective.solves_scales:
+                move = tried[0] - fit.position
+            bent = damped.bent(move, (tried[2] - (fit.misfit - fit.design @ move)) * root)
+            is_near = np.abs((bent - move) / damped.units).max() < length
+            again = _trial(variant, fit.position + bent, posterior.prior) if is_near else None
+            if again and (better := gain(*again)) > real:
+                tried, real = again, better
+        if tried and real > 0:
             reach = min(LONGEST_STEP, max(reach, 2 * length)) if real > 0.5 * expected else 0.7 * length
-            parts = (posterior.prior, posterior.determined, reach, fit.steps + 1)
-            if moved := _stand(variant, fit.position + move, *simulated, *parts):
+            if moved := _stand(variant, *tried, posterior.prior, posterior.determined, reach, fit.steps + 1):
                 return replace(moved, converged=True) if real < SETTLED / 2 else moved
         if 0 <= expected < SETTLED / 2:
             break

@@ -35,6 +35,8 @@ class Constant(NamedTuple):
 class Objective:
     """The simulator's grid and tolerances suit the model `at` these values, or else at the given ones."""
 
+    solves_scales = False  # whether each trial of a fit first gets its best scales and offsets
+
     def __init__(
         self, problem: Problem, protected: Collection[str] = (), at: Mapping[str, float] | None = None
     ) -> None:

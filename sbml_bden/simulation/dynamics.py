@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from ..errors import InputError
-from ..model.formula import Formula
+from ..model.formula import Formula, symbols
 from . import response
 from .equations import FIRST_STATE, PHASE_ROW, TIME_ROW
 from .fluxes import Flux
@@ -126,6 +126,14 @@ class Dynamics:
         reads = self.reads(seen) + [0, 0, 0, len(entries)]
         return entries, reads, equations.tape.program(np.append(partials[:, 2], seen[:, 2]))
 
+    @cached_property
+    def moves_states(self) -> np.ndarray:
+        """(constant,) whether anything but the observables and their noise may depend on it."""
+        unsimulated = self.system.unsimulated
+        if unsimulated:
+            unsimulated = unsimulated.difference(*(symbols(flux.rate) for flux in self.fluxes))
+        return np.array([name not in unsimulated for name in self.names], bool)
+
     def reads(self, partials: np.ndarray) -> np.ndarray:
         """(read, 4): measurement, node, column and place in `partials`, which are of one formula an observable."""
         measurement, entry = np.nonzero(self.system.problem.measurements.observable[:, None] == partials[:, 0])
@@ -157,6 +165,15 @@ class Trajectory:
         system = self.dynamics.system
         observed = program(np.ascontiguousarray(self.inputs[:, system.grid.size :]))
         return observed[system.problem.measurements.observable, system.grid.sample_of - system.grid.size]
+
+    def direct_slopes(self) -> np.ndarray:
+        """(measurement, constant): each prediction's derivatives, were the states to stay as they are."""
+        system, count = self.dynamics.system, len(self.states)
+        measurement, _, column, entry = self.dynamics.reads(system.observable_partials).T
+        values = system.observable_slopes.finite(np.ascontiguousarray(self.inputs[:, system.grid.size :]))
+        slopes = np.zeros((len(system.grid.sample_of), count + len(self.values) + 1))
+        slopes[measurement, column] = values[entry, system.grid.sample_of[measurement] - system.grid.size]
+        return slopes[:, count:-1]
 
     def evaluate(self, formulas: Sequence[Formula]) -> np.ndarray:
         """(formula, node), with 0 where a formula has no value."""

@@ -58,8 +58,14 @@ class Linearisation:
         """(measurement, constant): each prediction's derivative by its own condition's values."""
         system = self.trajectory.dynamics.system
         result = np.zeros((len(system.problem.measurements), self.width))
-        for course in system.grid.courses:
-            response.read_off(self.state_response(course), *self._reads(course), result)
+        count, moving = len(self.trajectory.states), self.trajectory.dynamics.moves_states[self.constants]
+        swept = self if moving.all() else self.only(np.flatnonzero(moving))
+        for course in system.grid.courses if swept.width else ():
+            response.read_off(swept.state_response(course), *swept._reads(course), result)
+        if swept is not self:  # scales and offsets need no sweep
+            result[:, moving], result[:, ~moving] = result[:, : swept.width].copy(), 0.0
+            direct = np.isin(self.reads[:, 2], count + np.flatnonzero(~moving))
+            result[self.reads[direct, 0], self.reads[direct, 2] - count] = self.slopes[direct]
         return np.nan_to_num(result, copy=False, nan=0.0, posinf=0.0, neginf=0.0)
 
     def respond(self, push: np.ndarray) -> np.ndarray:

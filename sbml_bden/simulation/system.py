@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from ..data.problem import Problem
+from ..data.problem import Problem, simulated_ids
 from ..errors import InputError
-from ..model.formula import TIME, Call, Formula, is_call, walk
+from ..model.formula import TIME, Call, Formula, is_call, symbols, walk
 from . import accuracy, grid
 from .dynamics import Dynamics
 from .equations import FIRST_STATE, Equations
@@ -52,6 +52,11 @@ class System:
         self.jump_programs = [equations.tape.program(nodes) for nodes in equations.jumps]
         self.jump_partials = [equations.partials(nodes) for nodes in equations.jumps]
         self.observable_partials = equations.partials(equations.observables)
+        self.observable_slopes = equations.tape.program(self.observable_partials[:, 2])
+        read = {
+            name for each in problem.observables for name in symbols(Call("plus", (each.formula, each.noise or 0.0)))
+        }
+        self.unsimulated = read.intersection(free).difference(simulated_ids(problem))  # such as scales
         self._starts: dict[tuple[Formula, ...], Program] = {}
         self.order = elimination_order(self._jacobian_pattern())
         time = problem.measurements.time
@@ -74,7 +79,11 @@ class System:
             self.tolerance, self.trajectory = accuracy.converged(self)
         if checked and self.equations.free and not like:
             accuracy.refine_grid(self)
-        runner.tolerate(*self.tolerance)
+        self.resume()
+
+    def resume(self) -> None:
+        """Take the runner back from a system that was `moved` from this one."""
+        self.nominal.runner.tolerate(*self.tolerance)
 
     def moved(self, values: np.ndarray, checked: bool) -> "System":
         """With the grid and tolerance that suit other `values` (constant, condition). It takes over the runner."""
