@@ -11,6 +11,7 @@ import argparse
 import os
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import libsbml
@@ -20,6 +21,7 @@ import pandas as pd
 import sbml_bden
 from sbml_bden.calibration.multistart import calibrate
 from sbml_bden.data.petab_text import MODEL, PARAMETERS, as_written
+from sbml_bden.estimation.export import export
 from sbml_bden.simulation import predict
 
 WITHIN = 2.0
@@ -52,11 +54,13 @@ def measure(path, seed):
     target, blank, clock = plain_log_likelihood(problem), blanked(problem), time.process_time()
     found = calibrate(blank, seed, lambda _: None)
     used = time.process_time() - clock
+    files = export(blank, found.fit)
+    fitted = replace(blank, model=files.model, parameters=files.parameters)
     return {
         "problem": path.parent.name,
         "seed": seed,
         "published": round(target, 2),
-        "reached": round(plain_log_likelihood(found.applied_to(blank)), 2),
+        "reached": round(plain_log_likelihood(fitted), 2),
         "claimed": round(found.log_likelihood, 2),
         "starts": len(found.starts),
         "successes": int((found.starts > target - WITHIN).sum()),

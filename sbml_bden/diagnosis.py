@@ -10,6 +10,7 @@ from .conclusion.last_check import check
 from .data.load import load_problem
 from .data.problem import Problem
 from .errors import InputError
+from .estimation.blanks import with_blanks_fitted
 from .fitting.cores import own_threads
 from .fitting.objective import Objective
 from .hypotheses.prior import Priors
@@ -68,6 +69,8 @@ def diagnose(
     forbid, extra, protect = ([each] if isinstance(each, str) else list(each) for each in (forbid, extra, protect))
     if not isinstance(candidates, Mapping | None):
         candidates = [candidates] if isinstance(candidates, str) else list(candidates)
+    with progress_line("fitting the blank values", progress) as report:
+        problem = with_blanks_fitted(problem, seed, report)
     priors = Priors(problem, candidates, forbid, extra, protect, None if network is None else network.scores, max_edits)
     settings: dict[str, Any] = {
         "seed": seed,

@@ -1,7 +1,7 @@
 """Global calibration: rounds of fresh starts and of hops from the best so far, until they bring nothing new."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from ..fitting.cores import own_threads
 from ..fitting.local import Fit
 from ..fitting.parameters import Parameter
 from .climb import SAME, Landscape, Start, Summit, height
-from .likelihood import StatedObjective, fitted_sigmas, log_likelihood
+from .likelihood import StatedObjective, log_likelihood
 from .proposals import Proposals
 from .selection import preferred, pruned
 from .unknowns import free_values, optional_values
@@ -31,22 +31,7 @@ class Calibration:
     fit: Fit  # the best
     starts: np.ndarray  # (start,) the log-likelihood that each reached; -inf if it could not be simulated
     log_likelihood: float
-    sigmas: Mapping[str, float] = field(default_factory=dict)  # noise parameters that are not among the fit's values
     finished: bool = True  # false if the work ran out while new starts might still have gained
-
-    @property
-    def values(self) -> dict[str, float]:
-        """Everything that was fitted, by id."""
-        return {**{name: float(each[0]) for name, each in self.fit.values.items()}, **self.sigmas}
-
-    def applied_to(self, problem: Problem) -> Problem:
-        """The problem with the fitted values as its own."""
-        values = self.values
-        initial, parameters = (
-            {name: values.get(name, value) for name, value in each.items()}
-            for each in (problem.model.initial, problem.parameters)
-        )
-        return replace(problem, model=replace(problem.model, initial=initial), parameters=parameters)
 
 
 class _Found(NamedTuple):
@@ -69,7 +54,7 @@ def calibrate(problem: Problem, seed: int | None, report: Callable[[str], None])
     fit.variant.objective.system.resume()
     starts = np.minimum(np.array(found.scores) - fit.noise.score, 0.0) + best
     starts[np.argmax(found.scores)] = best
-    return Calibration(fit, starts, best, fitted_sigmas(fit), found.finished)
+    return Calibration(fit, starts, best, found.finished)
 
 
 def _with_needed(search: "_Search", found: _Found, free: list[Parameter], optional: list[Parameter]) -> _Found:
@@ -123,7 +108,7 @@ class _Search:
 
     def _is_finished(self, landscape: Landscape, summits: Sequence[Summit]) -> bool:
         heights = np.array([each.height for each in summits])
-        best, level = summits[heights.argmax()], heights >= heights.max() - SAME
+        best, level = summits[int(heights.argmax())], heights >= heights.max() - SAME
         idle, fit = len(summits) - 1 - level.argmax(), landscape.stand(best.position)
         if fit and _is_adequate(fit):
             return bool(idle >= PATIENCE or level[:ROUND].mean() > 0.5)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..data.problem import Uncertainty
 from ..fitting.local import Fit
 from ..fitting.objective import Objective
 from ..fitting.parameters import Parameter
@@ -27,12 +28,13 @@ def _vague(objective: Objective, parameter: Parameter) -> Parameter:
 
 def free_values(objective: Objective) -> list[Parameter]:
     """Those that are always fitted."""
-    known = {name for name, each in objective.problem.uncertainty.items() if each.sd is not None}
-    return [
-        parameter if name in known or parameter.additive else _vague(objective, parameter)
-        for name, (_, parameter) in objective.constants.items()
-        if not _is_meant(objective, name)
-    ]
+    free = []
+    for name, (_, parameter) in objective.constants.items():
+        if not _is_meant(objective, name):
+            known = objective.problem.uncertainty.get(name, Uncertainty())
+            bounded = parameter._replace(lower=known.lower, upper=known.upper)  # even if the given value is outside
+            free.append(bounded if known.sd is not None or bounded.additive else _vague(objective, bounded))
+    return free
 
 
 def optional_values(fit: Fit) -> list[Parameter]:

@@ -1,5 +1,6 @@
 """Each measurement's sd: stated, left out, or given by a formula with estimated parameters."""
 
+import warnings
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -92,7 +93,7 @@ def plain_sigmas(problem: Problem) -> dict[str, np.ndarray]:
 def stated_likelihood(problem: Problem, sds: Sds, sigmas: Mapping[str, np.ndarray]) -> Likelihood:
     """Of residuals in the first `sds`, with a free factor for each of the plain `sigmas` and each sd left out."""
     has_formula = np.array([each.noise is not None for each in problem.observables])[problem.measurements.observable]
-    groups, scales, bounds = np.full(len(sds.sd), -1), np.ones(len(sds.sd)), []
+    groups, scales, bounds = np.full(len(sds.sd), -1), np.ones(len(sds.sd)), list[tuple[float, float]]()
     for group in np.unique(sds.groups[(sds.groups >= 0) & ~has_formula]):
         groups[sds.groups == group] = len(bounds)
         bounds.append((LEAST_FACTOR, np.inf))
@@ -108,6 +109,10 @@ def noise_values(system: System, sd: np.ndarray) -> dict[str, float]:
     problem, names = system.problem, noise_parameters(system.problem)
     if not names:
         return {}
+    if believed := [name for name in names if problem.uncertainty[name].sd is not None]:
+        warnings.warn(
+            f"A diagnosis estimates the noise without the prior of {', '.join(believed)}; a fit uses it.", stacklevel=2
+        )
     own = System(problem, [*system.equations.free, *names], checked=False, at=system.at)
     deviations, trajectory = Deviations(own), own.trajectory
     wanted = np.where(is_laplace(problem), sd / np.sqrt(2), sd)

@@ -51,5 +51,5 @@ def test_the_command_ranks_and_saves(folder, capsys):
 
 
 def test_the_command_says_if_none_is_adequate(folder, capsys):
-    assert main(["compare", "stable.ant", "steady loss.ant", "data.csv", "--check"]) == 3
+    assert main(["compare", "stable.ant", "wrong loss.ant", "data.csv", "--check"]) == 3
     assert capsys.readouterr().out.startswith("None of these models is adequate")

@@ -54,7 +54,7 @@ def test_a_scale_is_fitted_but_is_no_part_of_the_file(chain, rivals):
 
 
 def test_a_model_with_nothing_to_fit_is_only_judged(chain, rivals, tmp_path):
-    result = sbml_bden.fit(rivals["right"], chain, constants={"k1": "fixed", "k2": "fixed"})
+    result = sbml_bden.fit(rivals["right"], chain, constants=dict.fromkeys(["k1", "k2", "A", "B"], "fixed"))
     assert result.constants.empty and not result.adequate
     assert (result.save(tmp_path) / "fitted.xml").read_text() == result.problem.model.sbml
 
