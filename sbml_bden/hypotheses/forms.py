@@ -31,6 +31,9 @@ class Form:
     backward: Law | None = None
     kind: str = "reaction"
 
+    def __hash__(self) -> int:
+        return hash((self.equation, self.share))  # quicker than by its laws too
+
     @cached_property
     def effect(self) -> dict[str, float]:
         left, right = parse_equation(self.equation)

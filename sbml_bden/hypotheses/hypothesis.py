@@ -22,7 +22,7 @@ class Hypothesis:
 
     @cached_property
     def ordered(self) -> list[Edit]:
-        return sorted(self.edits, key=lambda edit: (edit.stage, repr(edit)))
+        return sorted(self.edits, key=lambda edit: edit.rank)
 
     @cached_property
     def faults(self) -> list[Fault]:

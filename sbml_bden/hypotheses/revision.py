@@ -41,6 +41,10 @@ class Edit:
     def kind(self) -> str:
         raise NotImplementedError
 
+    @cached_property
+    def rank(self) -> tuple[int, str]:
+        return self.stage, repr(self)
+
     @property
     def place(self) -> object:
         """Edits with one place are details of one fault."""

@@ -61,6 +61,8 @@ def position(revision: Revision, variant: Variant, start: Start) -> np.ndarray:
 
 
 class Archive:
+    best: Fitted
+
     def __init__(self, objective: Objective, priors: Priors, sizes: Sizes) -> None:
         self.objective, self.priors, self.sizes = objective, priors, sizes
         self.fits: dict[Hypothesis, Fitted] = {}
@@ -73,10 +75,6 @@ class Archive:
     @property
     def ranked(self) -> list[Fitted]:
         return sorted(self.fits.values(), key=lambda each: -round(each.score, 6))
-
-    @property
-    def best(self) -> Fitted:
-        return max(self.fits.values(), key=lambda each: round(each.score, 6))
 
     def revision(self, hypothesis: Hypothesis, ids: Ids | None = None) -> Revision:
         if ids:
@@ -127,7 +125,7 @@ class Archive:
 
     def race(self, runners: list[Fitted]) -> None:
         """Always step the fit that may come highest, until none may come to matter. Then keep each hypothesis's best."""
-        best = max((each.score for each in (*self.fits.values(), *runners)), default=0.0)
+        best = max((each.score for each in (*runners, *([self.best] if self.fits else []))), default=0.0)
         queue = [(-each.ceiling, place) for place, each in enumerate(runners) if not each.fit.converged]
         heapq.heapify(queue)
         while queue and -queue[0][0] > best - MARGIN:
@@ -137,5 +135,8 @@ class Archive:
             if not each.fit.converged and each.fit.steps < MOST_STEPS:
                 heapq.heappush(queue, (-each.ceiling, place))
         for each in runners:
+            if not self.fits or round(each.score, 6) > round(self.best.score, 6):
+                self.best = each
             if each.hypothesis not in self.fits or each.score > self.fits[each.hypothesis].score:
                 self.fits[each.hypothesis] = each
+                self.best = each if self.best.hypothesis == each.hypothesis else self.best

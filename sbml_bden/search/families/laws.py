@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...hypotheses.beliefs import REGULATOR_STRENGTH
-from ...hypotheses.laws import SLOT, MissingTerm, Regulation, Removal, ReverseStep, WrongOrder
+from ...hypotheses.laws import SLOT, MissingTerm, Regulation, Removal, ReverseStep, WrongOrder, step_at
 from ...hypotheses.network import sums
 from ...hypotheses.revision import Edit
 from ...model.formula import plus, substitute, symbols
@@ -52,7 +52,7 @@ def reverse_steps(survey: Survey) -> Iterator[Proposals]:
     found = [
         (ReverseStep(step.site), kernels)
         for step, kernels in survey.steps
-        if step.reaction.reactants and step.reaction.products
+        if step.direction.min() < 0 < step.direction.max() and step_at(survey.model, step.site).reactants
     ]
     if not found:
         return

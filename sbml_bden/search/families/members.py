@@ -40,6 +40,15 @@ def members(form: Form, suspects: int, states: int, drivers: int) -> Members:
     return Members(players, moved, np.array(list(form.effect.values())))
 
 
+@lru_cache(maxsize=512)
+def cases(law: Law, forms: tuple[Form, ...], suspects: int, states: int, drivers: int) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The distinct ways (case, role) in which these forms fill their law's roles, and each one's members among them."""
+    filled = [members(form, suspects, states, drivers).players[:, [*map(form.roles.index, law.roles)]] for form in forms]
+    every = np.vstack(filled)
+    _, first, case = np.unique(every @ drivers ** np.arange(every.shape[1]), return_index=True, return_inverse=True)
+    return every[first], np.split(case, np.cumsum([len(each) for each in filled])[:-1])
+
+
 def variations(law: Law) -> list[tuple[float, ...]]:
     """The half-saturation constants that a law is screened at; or, for a first-order law, its reactant's lives."""
     if law == Law("A"):

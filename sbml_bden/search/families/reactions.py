@@ -12,9 +12,9 @@ from ...hypotheses.forms import FORMS, Form, Law
 from ...hypotheses.reactions import RATE_CONSTANTS, NewReaction
 from ...hypotheses.revision import Edit
 from ...model.formula import substitute
-from ..screen import Match
+from ..screen import Match, joined
 from ..survey import Proposals, Survey, surprise
-from .members import Members, courses, members, variations
+from .members import Members, cases, courses, members, variations
 
 COMPOUND_SUSPECTS = 3
 
@@ -26,16 +26,14 @@ class _Among:
         self.survey, self.suspects, self.screen = survey, suspects, survey.screen
         self.kernels = [np.ascontiguousarray(kernel[:, suspects]) for kernel in survey.screen.kernels]
         self.drivers = np.append(suspects, np.setdiff1d(np.arange(len(survey.drivers)), suspects))
+        self._counts = len(suspects), len(survey.network.states), len(self.drivers)
 
     def members(self, form: Form) -> Members:
-        return members(form, len(self.suspects), len(self.survey.network.states), len(self.drivers))
+        return members(form, *self._counts)
 
-    def cases(self, law: Law, forms: Sequence[Form]) -> tuple[np.ndarray, list[np.ndarray]]:
-        """The distinct ways to fill the law's roles (case, role), and each form's members among them."""
-        filled = [self.members(form).players[:, [form.roles.index(role) for role in law.roles]] for form in forms]
-        every = np.vstack(filled)
-        _, first, case = np.unique(every @ len(self.drivers) ** np.arange(every.shape[1]), True, True)
-        return self.drivers[every[first]], np.split(case, np.cumsum([len(each) for each in filled])[:-1])
+    def cases(self, law: Law, forms: tuple[Form, ...]) -> tuple[np.ndarray, list[np.ndarray]]:
+        filled, which = cases(law, forms, *self._counts)
+        return self.drivers[filled], which
 
     def pushes(self, found: Members) -> np.ndarray:
         """(member,) the natural size of its rate."""
@@ -54,48 +52,51 @@ class _Among:
 
 
 def _one_way(among: _Among, forms: Sequence[Form]) -> Iterator[Proposals]:
+    """Forms with one law share its effects on the suspects, so a member costs only a few products."""
     survey, screen = among.survey, among.screen
     forms = [form for form in forms if form.kind in survey.priors.shares and len(among.members(form).players)]
+    screened: dict[Form, tuple[Match, np.ndarray, np.ndarray]] = {}
     for law in dict.fromkeys(form.forward for form in forms):
-        sharing = [form for form in forms if form.forward == law]
-        cases, which = among.cases(law, sharing)
-        tried = variations(law)
-        rates = np.vstack([courses(survey, law, cases, each) for each in tried])
-        grams, overlaps = screen.grams(screen.columns(among.kernels, rates))
+        sharing, tried = tuple(form for form in forms if form.forward == law), variations(law)
+        filled, which = among.cases(law, sharing)
+        rates = np.vstack([courses(survey, law, filled, each) for each in tried])
+        (grams, overlaps), means = screen.grams(screen.columns(among.kernels, rates)), survey.mean(rates)
+        existing = _existing(survey, rates[: len(filled)])
         for form, case in zip(sharing, which, strict=True):
-            found, count = among.members(form), len(case)
-            rate, moved = (
-                (case + len(cases) * np.arange(len(tried))[:, None]).ravel(),
-                np.tile(found.moved, (len(tried), 1)),
-            )
-            pairs = grams[:, rate[:, None, None], moved[:, :, None], moved[:, None, :]]
-            power = np.maximum(pairs @ found.counts @ found.counts, 1e-10 * np.einsum("lcii->lc", np.abs(pairs)))
-            match = Match(power, overlaps[:, rate[:, None], moved] @ found.counts)
-            centres = np.tile(among.pushes(found), len(tried)) / survey.mean(rates)[rate]
-            priors = among.log_priors(form)
-            priors[_exists(among, found, rates[: len(cases)], case)] = -np.inf
-            proposals = survey.any_size(form.kind, match, centres, partial(_build, among, form, count, tried))
-            yield replace(proposals, log_priors=np.tile(priors, len(tried)))
+            found = among.members(form)
+            rate, moved = case + len(filled) * np.arange(len(tried))[:, None], found.moved
+            pairs = grams[:, rate[:, :, None, None], moved[:, :, None], moved[:, None, :]]
+            power = np.maximum(pairs @ found.counts @ found.counts, 1e-10 * np.abs(pairs[..., 0, 0]))
+            overlap, priors = overlaps[:, rate[:, :, None], moved] @ found.counts, among.log_priors(form)
+            for same, direction in existing:
+                if np.abs(direction).sum() == np.abs(found.counts).sum():
+                    priors[(case == same) & (direction[among.suspects][moved] == found.counts).all(axis=1)] = -np.inf
+            match = Match(power.reshape(len(power), -1), overlap.reshape(len(power), -1))
+            screened[form] = match, (among.pushes(found) / means[rate]).ravel(), np.tile(priors, len(tried))
+    for kind in dict.fromkeys(form.kind for form in forms):
+        own = [form for form in screened if form.kind == kind]
+        matches, centres, log_priors = zip(*(screened[form] for form in own), strict=True)
+        build = partial(_build, among, own, np.cumsum([0, *map(len, centres)]))
+        proposals = survey.any_size(kind, joined(matches), np.concatenate(centres), build)
+        yield replace(proposals, log_priors=np.concatenate(log_priors))
 
 
-def _build(among: _Among, form: Form, count: int, tried: list, number: int, k: float) -> tuple[Edit, dict[str, float]]:
-    survey, edit = among.survey, among.edit(form, number % count)
+def _build(among: _Among, forms: list[Form], ends: np.ndarray, number: int, k: float) -> tuple[Edit, dict[str, float]]:
+    form = forms[place := int(np.searchsorted(ends, number, "right")) - 1]
+    variation, member = divmod(number - ends[place], len(among.members(form).players))
+    survey, edit = among.survey, among.edit(form, member)
     halves = {
         f"K_added_{edit.cast[role]}": half * survey.typical[survey.drivers.index(edit.cast[role])]
-        for (role, _), half in zip(form.forward.saturations, tried[number // count], strict=False)
+        for (role, _), half in zip(form.forward.saturations, variations(form.forward)[variation], strict=False)
     }
     return edit, {RATE_CONSTANTS[0]: k / survey.litres(next(iter(edit.effect))), **halves}
 
 
-def _exists(among: _Among, found: Members, rates: np.ndarray, case: np.ndarray) -> np.ndarray:
-    """(member,) whether the model has it already, so that it would only change a constant."""
-    exists, size = np.zeros(len(case), bool), np.abs(found.counts).sum()
-    for step, _ in among.survey.steps:
-        if np.abs(step.direction).sum() == size:
-            rows = np.flatnonzero((step.direction[among.suspects][found.moved] == found.counts).all(axis=1))
-            own = rates[case[rows]]
-            exists[rows] |= own @ step.rate > (1 - 1e-7) * np.linalg.norm(own, axis=1) * np.linalg.norm(step.rate)
-    return exists
+def _existing(survey: Survey, rates: np.ndarray) -> list[tuple[int, np.ndarray]]:
+    """Each of these rates that a step has already, with that step's direction. To add it would only change a constant."""
+    steps = np.reshape([step.rate for step, _ in survey.steps], (-1, rates.shape[1]))
+    is_same = rates @ steps.T > (1 - 1e-7) * np.outer(*(np.linalg.norm(each, axis=1) for each in (rates, steps)))
+    return [(rate, survey.steps[step][0].direction) for rate, step in np.argwhere(is_same)]
 
 
 def plain_reactions(survey: Survey) -> Iterator[Proposals]:
@@ -114,9 +115,9 @@ def reversible_reactions(survey: Survey) -> Iterator[Proposals]:
     for form in FORMS:
         if not form.backward or not len((found := among.members(form)).players):
             continue
-        cases, (case,) = among.cases(form.forward, [form])
+        filled, (case,) = among.cases(form.forward, (form,))
         rates, product = (
-            courses(survey, form.forward, cases, ()),
+            courses(survey, form.forward, filled, ()),
             found.players[:, form.roles.index(form.backward.factors)],
         )
         means = np.column_stack([survey.mean(rates)[case], survey.typical[among.suspects][product]])
