@@ -20,18 +20,15 @@ import numpy as np
 import roadrunner
 from planting import scorer
 from references import arguments, kept_rows, problem_of, run
-from sbml_bden.repair.candidates.library import Library
-from sbml_bden.repair.candidates.scene import Scene
-from sbml_bden.repair.explanations import DISTINCT
-from sbml_bden.repair.hypothesis import Hypothesis
-from sbml_bden.repair.layout import Layout
-from sbml_bden.repair.reconstruct import reconstruct
-from sbml_bden.repair.refit import Course
-from sbml_bden.repair.screen import Screen
-from sbml_bden.repair.study import Study
 from scipy.optimize import least_squares
 
-from sbml_bden.simulation.runner import SimulationError
+from sbml_bden.conclusion.explanations import DISTINCT
+from sbml_bden.fitting.objective import Objective
+from sbml_bden.hypotheses.hypothesis import Hypothesis
+from sbml_bden.hypotheses.prior import Priors
+from sbml_bden.search.families import FAMILIES
+from sbml_bden.search.loop import Search
+from sbml_bden.search.start import Start
 
 SIMULATIONS, BATCH, MOST_STEPS = 200, 50, 20
 
@@ -56,45 +53,37 @@ def against_sampler(case, options):
     return default(case) | {"other_s": timed(partial(run, case, "sequential", options.steps))[1]}
 
 
-def candidates(study):
-    """Every single edit, as its family and its number there."""
-    nominal, nothing = study.system.trajectory, Hypothesis(study.problem.model)
-    course = reconstruct(study, nominal)
-    scene = Scene(Screen(study, nothing, {}, Course(course, 0.0, np.ones(len(study.sd)))))
-    families = [each for each in Library().proposals(scene) if each.kind != "hidden_input"]
-    return [(each, int(number)) for each in families for number in np.flatnonzero(np.isfinite(each.log_priors))]
+def candidates(search):
+    """Every single edit, with the start that the screen gives it."""
+    survey, found = search.moves.survey(Hypothesis(), Start({}), search.first_view), {}
+    for each in (each for family in FAMILIES for each in family(survey) if each.kind != "hidden_input"):
+        found |= dict(each.build(number, float(size)) for number, size in enumerate(each.amplitudes))
+    return list(found.items())
 
 
-def fitted(study, hypothesis, runner):
+def fitted(variant, start):
     """The least chi-square over the edit's own constants."""
-    layout, own = Layout(study, hypothesis), {each.name for each in hypothesis.unknowns}
-    dynamics, parameters = layout.dynamics.on(runner), layout.parameters(hypothesis.edits[0].start)
-    free = np.array([each.name in own for each in layout.unknowns])[layout.owner]
-    start, sd = parameters[free], np.minimum(layout.prior.sd[free], np.where(layout.additive[free], np.inf, 1.0))
+    sd = np.minimum(variant.prior.sd, np.where(variant.additive, np.inf, 1.0))
 
-    def misfit(move):
-        parameters[free] = start + (move - 1) * sd  # about 1, since scipy's differences and first step are relative
-        try:
-            values = study.misfit(dynamics.simulate(layout.values(parameters)).prediction)
-        except SimulationError:
-            values = np.full(len(study.sd), np.inf)
-        return np.nan_to_num(values, nan=1e6).clip(-1e6, 1e6)
+    def misfit(move):  # about 1, since scipy's differences and first step are relative
+        return np.nan_to_num(variant.misfit(start + (move - 1) * sd), nan=1e6).clip(-1e6, 1e6)
 
-    if not free.any():
+    if not len(start):
         return float((misfit(start) ** 2).sum())
-    return 2 * least_squares(misfit, np.ones(free.sum()), diff_step=1e-3, ftol=1e-3, max_nfev=MOST_STEPS).cost
+    return 2 * least_squares(misfit, np.ones(len(start)), diff_step=1e-3, ftol=1e-3, max_nfev=MOST_STEPS).cost
 
 
 @np.errstate(all="ignore")
 def fit_all(case, thinning):
-    study, fits = Study(problem_of(case)), []
-    everything = candidates(study)
+    problem, fits = problem_of(case), []
+    search = Search(Objective(problem), Priors(problem), 0, lambda stage: None)
+    archive, everything = search.archive, candidates(search)
     chosen = everything[::thinning]
-    for first in range(0, len(chosen), BATCH):
-        edits = [family.build(n, float(family.amplitudes[n])) for family, n in chosen[first : first + BATCH]]
-        batch = [each for edit in edits if (each := Hypothesis(study.problem.model, (edit,))).is_possible]
-        runner = study.system.compile([*study.system.fluxes, *(flux for each in batch for flux in each.fluxes)])
-        fits += [(fitted(study, each, runner), str(each.edits[0].key)) for each in batch]
+    for batch in (chosen[first : first + BATCH] for first in range(0, len(chosen), BATCH)):
+        hypotheses = [Hypothesis().plus(edit) for edit, _ in batch]
+        for (edit, values), each, variant in zip(batch, hypotheses, archive.runnable(hypotheses), strict=True):
+            start = Start({}, {edit: values}).position([edit], archive.revision(each), variant)
+            fits.append((fitted(variant, start), repr(edit)))
     return len(everything), *min(fits)
 
 

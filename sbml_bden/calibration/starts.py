@@ -19,7 +19,7 @@ def led_in(variant: Variant, position: np.ndarray) -> Fit | None:
     """A start at the constants that remain when hidden inputs have held the course near the data, and then let go."""
     simulated = variant.simulate(position)
     course = through_data(variant, simulated[0] if simulated else variant.objective.system.trajectory)
-    return begin(variant, continuation(variant, position, course))
+    return begin(variant, continuation(variant, position, course), variant.prior)
 
 
 def fresh_fit(variant: Variant, best: np.ndarray, number: int, random: np.random.Generator) -> Fit | None:

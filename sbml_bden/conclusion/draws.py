@@ -71,11 +71,8 @@ def elastic_net(
     fit, system = fitted.fit, archive.objective.system
     grid, knots, scales = system.grid, system.knots, _noise_scales(fit)
     gone = [edit for edit in fitted.hypothesis.edits if not (isinstance(edit, WrongValue) and edit.is_initial)]
-    start = {
-        key: value for key, value in fitted.start.items() if key not in [getattr(each, "name", "") for each in gone]
-    }
     base = fitted.hypothesis.without(gone)
-    screen = Screen(archive, base, start, view_of(fit)._replace(weights=scales**-2))
+    screen = Screen(archive, base, fitted.start, view_of(fit)._replace(weights=scales**-2))
     ramps = np.array([np.interp(grid.time[: grid.size], knots, np.arange(len(knots)) >= n) for n in range(len(knots))])
     ramps *= grid.running
     effects = np.vstack([screen.columns(screen.along(each), ramps) for each in directions]).T
@@ -95,7 +92,7 @@ def elastic_net(
         np.zeros((DRAWS, len(directions), grid.size)),
     )
     found = []
-    for number in [None] if shared else np.unique(condition):
+    for number in np.unique(condition)[: 1 if shared else None]:
         rows = np.ones(len(condition), bool) if shared else condition == number
         root = inverse_root(constants[~rows].T @ constants[~rows])
         mean = (root @ (own_fit[~rows] @ constants[~rows])) @ root

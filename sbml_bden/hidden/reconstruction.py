@@ -72,13 +72,15 @@ def reconstruct(variant: Variant, position: np.ndarray, start: Trajectory, held:
     return found
 
 
-def continuation(variant: Variant, position: np.ndarray, start: Trajectory, first: int = 0) -> list[np.ndarray]:
-    """The last few positions as the inputs shrink round by round, from the `first` on."""
+def continuation(
+    variant: Variant, position: np.ndarray, start: Trajectory, shares: np.ndarray = LETTING_GO
+) -> list[np.ndarray]:
+    """The last few positions, as the inputs shrink through these `shares` of the scales that hold a course."""
     found, positions = _begun(variant, position, start), []
-    for share in LETTING_GO[first:]:
+    for share in shares:
         found = _held(found, share)
         positions.append(found.position)
-    return positions[:-8:-3]
+    return positions[len(shares) // 2 :][::-2]
 
 
 def _begun(variant: Variant, position: np.ndarray, start: Trajectory) -> Reconstruction:

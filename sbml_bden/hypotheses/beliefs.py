@@ -76,13 +76,21 @@ class Precision(NamedTuple):
     kinetic: Doubt | None = None
     initial: Doubt | None = None
 
+    @property
+    def is_loose(self) -> bool:
+        """Whether some values may be far off."""
+        return any(doubt and doubt.heavy for doubt in (self.kinetic, self.initial))
 
-_ROUGH = SharedScale("rough", 0.11, 0.35)  # measured, or taken from a fit to like data
+
+ROUGHNESS = SharedScale("rough", 0.11, 0.35)  # measured, or taken from a fit to like data
 _GUESSED = SharedScale("guessed", 1.0, 0.7)  # from the literature or the thumb: threefold off, and some far more
 _UNKNOWN_START = Doubt(SharedScale("start", 0.6, 0.9), heavy=True, zeros=True)
 EXACT = Precision("exact", 0.42)
-ROUGH = Precision("rough", 0.38, Doubt(_ROUGH), Doubt(_ROUGH, 0.25))  # the experimenter sets the initial values
+ROUGH = Precision("rough", 0.38, Doubt(ROUGHNESS), Doubt(ROUGHNESS, 0.25))  # the experimenter sets the initial values
 GUESSED = Precision("guessed", 0.17, Doubt(_GUESSED, heavy=True))
 GUESSED_START = Precision("guessed start", 0.01, None, _UNKNOWN_START)  # such as an oscillator's phase
 ALL_GUESSED = Precision("all guessed", 0.02, Doubt(_GUESSED, heavy=True, zeros=True), _UNKNOWN_START)
 PRECISIONS = (EXACT, ROUGH, GUESSED, GUESSED_START, ALL_GUESSED)
+# Fitted to these very data, and so perhaps bent to hide a fault. Only the values themselves can show that.
+FITTED = Precision("fitted", 0.15, Doubt(SharedScale("fitted", 0.5, 0.15), heavy=True))
+CONVERGED_TO = (0.1, 0.2, 0.35, 0.5)  # of their own sds, by which such values may miss the optimum

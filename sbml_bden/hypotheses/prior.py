@@ -51,12 +51,12 @@ class Priors:
         self._known: dict[Edit, float] = {}
 
     def log_prior(self, hypothesis: Hypothesis) -> float:
-        faults, total = hypothesis.faults, math.log(hypothesis.precision.probability)
-        if not faults:
-            return total + math.log(beliefs.NOTHING_WRONG)
+        """Of its edits; `precision.py` has that of its constants."""
+        if not (faults := hypothesis.faults):
+            return math.log(beliefs.NOTHING_WRONG)
         if len(faults) > self.max_edits or not hypothesis.is_possible:
             return -math.inf
-        total += math.log(1 - beliefs.NOTHING_WRONG) + math.lgamma(len(faults) + 1)
+        total = math.log(1 - beliefs.NOTHING_WRONG) + math.lgamma(len(faults) + 1)
         total += (len(faults) - 1) * math.log(beliefs.ANOTHER_FAULT) + sum(map(self.of_edit, hypothesis.ordered))
         for first, *details in faults:  # a detail need not choose its step
             odds = 1.0 if isinstance(first, AddedReaction) else beliefs.ANOTHER_DETAIL

@@ -88,12 +88,8 @@ def change(before: float, after: float) -> str:
 def fit(findings: Findings) -> str:
     chi2 = findings.chi2
     if math.isinf(chi2["nominal"]):
-        fitted = (
-            ""
-            if math.isinf(chi2["corrected"])
-            else f" The corrected one has chi-square {number(chi2['corrected'])} over {count(findings.fit, 'measurement')}."
-        )
-        return f"Your model cannot be simulated at its own constants.{fitted}"
+        after = f" Chi-square is {number(chi2['corrected'])} over {count(findings.fit, 'measurement')} once corrected."
+        return "Your model cannot be simulated at its own constants." + after * math.isfinite(chi2["corrected"])
     return f"Chi-square {change(chi2['nominal'], chi2['corrected'])} over {count(findings.fit, 'measurement')}."
 
 

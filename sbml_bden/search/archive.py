@@ -1,31 +1,31 @@
 """Every hypothesis that has been fitted, with its best fit so far."""
 
 import heapq
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from ..fitting import cores
 from ..fitting.local import Fit, begin, step
 from ..fitting.objective import Objective
-from ..fitting.parameters import Parameter, Variant
+from ..fitting.parameters import Parameter, Values, Variant
 from ..hypotheses.beliefs import Precision
 from ..hypotheses.constants import free_values, influential
 from ..hypotheses.hypothesis import Hypothesis
+from ..hypotheses.precision import log_probabilities
 from ..hypotheses.prior import Priors
 from ..hypotheses.revision import Edit, Ids, Revision
 from ..hypotheses.sizes import Sizes
 from ..simulation.runner import Runner
+from .start import Start
 
 MARGIN = 7.0  # a hypothesis this far below the best, in log probability, no longer matters
 OPTIMISM = 1.3  # a fit may gain this much more than its linearisation promises
-MOST_STEPS = 60  # of one fit
-
-# The model's values by id, and the edits' by (edit, wished id), so that they carry over to another hypothesis.
-Start: TypeAlias = Mapping["str | tuple[Edit, str]", "float | np.ndarray"]
+FIRST_STEPS, MOST_STEPS = 3, 60  # of one fit
+MOMENTUM = 5.0  # and from afar, this many times what its last step gained
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +45,13 @@ class Fitted:
         """The score that further steps may bring."""
         return self.score + OPTIMISM * self.fit.promise * (not self.fit.converged)
 
+    @property
+    def log_likelihood(self) -> float:
+        return self.fit.noise.score - self.fit.posterior.determined * np.log(self.fit.noise.factor)
+
     @cached_property
     def start(self) -> Start:
-        wishes = {name: wish for wish, name in self.revision.ids.items()}
-        return {wishes.get(name, name): value for name, value in self.fit.values.items()}
+        return Start.of(self.hypothesis.edits, self.revision, self.fit.values)
 
 
 class Entrant(NamedTuple):
@@ -56,25 +59,22 @@ class Entrant(NamedTuple):
     starts: Sequence[Start]  # the one that fits best is taken
 
 
-def position(revision: Revision, variant: Variant, start: Start) -> np.ndarray:
-    return variant.position({key if isinstance(key, str) else revision.ids.get(key, ""): v for key, v in start.items()})
-
-
 class Archive:
     best: Fitted
 
-    def __init__(self, objective: Objective, priors: Priors, sizes: Sizes) -> None:
+    def __init__(self, objective: Objective, priors: Priors, sizes: Sizes, stated: Values) -> None:
         self.objective, self.priors, self.sizes = objective, priors, sizes
         self.fits: dict[Hypothesis, Fitted] = {}
         self.effort = 0  # linearisations so far: a count, so that any machine stops at the same place
         self._influential = influential(objective)
+        self.precisions = log_probabilities(objective, self._influential, stated)
         self._free: dict[Precision, list[Parameter]] = {}
         self._revisions: dict[frozenset[Edit], Revision] = {}
         self._runners: dict[frozenset[Edit], Runner] = {frozenset(): objective.system.nominal.runner}
 
     @property
     def ranked(self) -> list[Fitted]:
-        return sorted(self.fits.values(), key=lambda each: -round(each.score, 6))
+        return sorted(self.fits.values(), key=lambda each: (each is not self.best, -round(each.score, 6)))
 
     def revision(self, hypothesis: Hypothesis, ids: Ids | None = None) -> Revision:
         if ids:
@@ -106,37 +106,50 @@ class Archive:
             variant.dynamics.on(self._runners[hypothesis.edits])
         return variants
 
-    def fitted(self, hypothesis: Hypothesis, fit: Fit | None) -> list[Fitted]:
-        """The fit as the archive holds it, in a list that is empty if there is none."""
-        return [Fitted(hypothesis, self.revision(hypothesis), fit, self.priors.log_prior(hypothesis))] if fit else []
+    def log_prior(self, hypothesis: Hypothesis) -> float:
+        return self.priors.log_prior(hypothesis) + self.precisions[hypothesis.precision]
 
-    def enter(self, entrants: Iterable[Entrant]) -> None:
-        entrants = [each for each in entrants if self.priors.log_prior(each.hypothesis) > -np.inf]
+    def enter(self, entrants: Iterable[Entrant], from_afar: bool = False) -> None:
+        entrants = [each for each in entrants if self.log_prior(each.hypothesis) > -np.inf]
+        hypotheses = [each.hypothesis for each in entrants]
 
         def begun(job: tuple[Entrant, Variant]) -> Fit | None:
             (hypothesis, starts), variant = job
-            return begin(variant, [position(self.revision(hypothesis), variant, each) for each in starts])
+            return begin(
+                variant, [each.position(hypothesis.edits, self.revision(hypothesis), variant) for each in starts]
+            )
 
-        fits = cores.each(begun, zip(entrants, self.runnable([each.hypothesis for each in entrants]), strict=True))
+        fits = cores.each(begun, zip(entrants, self.runnable(hypotheses), strict=True))
         self.effort += len(entrants)
-        self.race(
-            [each for entrant, fit in zip(entrants, fits, strict=True) for each in self.fitted(entrant.hypothesis, fit)]
-        )
+        self.race(zip(hypotheses, fits, strict=True), from_afar)
 
-    def race(self, runners: list[Fitted]) -> None:
-        """Always step the fit that may come highest, until none may come to matter. Then keep each hypothesis's best."""
+    def race(self, fits: Iterable[tuple[Hypothesis, Fit | None]], from_afar: bool = False) -> None:
+        """Always step the fit that may come highest, until none may come to matter. Then keep each hypothesis's best.
+
+        Loose constants that start `from_afar` gain much more than their first linearisations promise.
+        """
+        runners = [Fitted(each, self.revision(each), fit, self.log_prior(each)) for each, fit in fits if fit]
         best = max((each.score for each in (*runners, *([self.best] if self.fits else []))), default=0.0)
-        queue = [(-each.ceiling, place) for place, each in enumerate(runners) if not each.fit.converged]
+
+        def ceiling(each: Fitted, gain: float) -> float:
+            if not from_afar or not each.hypothesis.precision.is_loose:
+                return each.ceiling
+            return np.inf if each.fit.steps < FIRST_STEPS else max(each.ceiling, each.score + MOMENTUM * gain)
+
+        queue = [(-ceiling(each, 0.0), place) for place, each in enumerate(runners) if not each.fit.converged]
         heapq.heapify(queue)
         while queue and -queue[0][0] > best - MARGIN:
-            place = heapq.heappop(queue)[1]
-            runners[place] = each = replace(runners[place], fit=step(runners[place].fit))
+            before = runners[place := heapq.heappop(queue)[1]]
+            runners[place] = each = replace(before, fit=step(before.fit))
             best, self.effort = max(best, each.score), self.effort + 1
             if not each.fit.converged and each.fit.steps < MOST_STEPS:
-                heapq.heappush(queue, (-each.ceiling, place))
+                heapq.heappush(queue, (-ceiling(each, each.score - before.score), place))
         for each in runners:
-            if not self.fits or round(each.score, 6) > round(self.best.score, 6):
-                self.best = each
             if each.hypothesis not in self.fits or each.score > self.fits[each.hypothesis].score:
+                if (
+                    not self.fits
+                    or each.hypothesis == self.best.hypothesis
+                    or round(each.score - self.best.score, 6) > 0
+                ):
+                    self.best = each
                 self.fits[each.hypothesis] = each
-                self.best = each if self.best.hypothesis == each.hypothesis else self.best

@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..fitting.local import Fit, suited
+from ..fitting.local import Fit
 from ..hidden.shapes import along
-from ..hypotheses.beliefs import EXACT, ROUGH
+from ..hypotheses.beliefs import EXACT, ROUGH, ROUGHNESS
 from ..hypotheses.hypothesis import Hypothesis
 from ..hypotheses.revision import Ids
 from ..inference.laplace import inverse_root
 from ..simulation.dynamics import Trajectory
-from .archive import Archive, Start, position
+from .archive import Archive
+from .start import Start
 
 UNDERSTATED = 3.0  # what it costs in log evidence to take the stated sds as too small
 
@@ -58,10 +59,10 @@ class Screen:
     def __init__(self, archive: Archive, base: Hypothesis, start: Start, view: View, ids: Ids | None = None) -> None:
         objective, self.base, self.start = archive.objective, base, start
         self.archive, self.objective, self.grid = archive, objective, objective.system.grid
-        self.levels = (EXACT, ROUGH) if base.precision in (EXACT, ROUGH) else (base.precision,)
+        self.levels = (EXACT, ROUGH) if not base.precision.is_loose else (base.precision,)
         self.revision = archive.revision(base, ids)
         variant = self.variant = archive.variant(base.at(self.levels[-1]), self.revision)
-        self.position = position(self.revision, variant, start)
+        self.position = start.position(base.edits, self.revision, variant)
         course = self.course = variant.dynamics.along(variant.values(self.position), view.course)
         root, linearised = np.sqrt(view.weights), (view.course if view.responds else course).linearised()
         slope = objective.slope(course.prediction) * root
@@ -78,16 +79,16 @@ class Screen:
         ]
         misfit = np.nan_to_num(objective.misfit(course.prediction) * root)[self.order]
         self.target = misfit + np.concatenate(undone) + self.design @ self.position
-        spread = suited(variant.prior, self.position).spread(self.position)
-        is_rough = np.array([variant.parameters[each].scale == ROUGH.kinetic.scale for each in variant.owner], bool)  # type: ignore[union-attr]
-        self.spreads = [spread * ~(is_rough & (level is EXACT)) for level in self.levels]
+        spread = variant.prior.spread(self.position)
+        is_rough = np.array([variant.parameters[each].scale == ROUGHNESS for each in variant.owner])
+        self.spreads = [np.where(is_rough, 0.0, spread) if level is EXACT else spread for level in self.levels]
         self.projectors, targets, occams = [], [], []
         for level, spread in zip(self.levels, self.spreads, strict=True):
             nuisance = (self.design * spread)[:, spread > 0]
             factor = inverse_root(nuisance.T @ nuisance)
             self.projectors.append(factor @ nuisance.T)
             targets.append(self.target - (self.projectors[-1] @ self.target) @ self.projectors[-1])
-            occams.append(np.log(factor.diagonal()).sum() + archive.priors.log_prior(replace(base, precision=level)))
+            occams.append(np.log(factor.diagonal()).sum() + archive.log_prior(replace(base, precision=level)))
         self.targets, self._occams = np.array(targets), np.array(occams)[:, None]
         self._chi2 = (self.targets @ self.target)[:, None]
         self.baseline = float(self.score(np.zeros((len(self.levels), 1)), 0.0)[0][0])

@@ -13,8 +13,9 @@ from ..hypotheses.hypothesis import Hypothesis
 from ..hypotheses.inputs import FreeInput
 from ..hypotheses.reactions import AddedReaction
 from ..hypotheses.revision import Edit
-from .archive import Entrant, Start
+from .archive import Entrant
 from .families import FAMILIES
+from .start import Start
 from .survey import Proposals, Survey
 
 LENGTH = 30
@@ -29,12 +30,9 @@ class Candidate(NamedTuple):
     expected: float  # its score, as the screen counts
 
     def entrant(self, in_doubt: bool = False) -> Entrant:
-        own = [
-            key
-            for key in self.start
-            if isinstance(key, tuple) and key[0] == self.edit and not isinstance(self.edit, FreeInput)
-        ]
-        others = [{**self.start, key: self.start[key] * size} for key in own[:1] for size in OTHER_SIZES if in_doubt]
+        own = self.start.edits[self.edit]
+        first = list(own)[:1] if in_doubt and not isinstance(self.edit, FreeInput) else []
+        others = [self.start.plus(self.edit, {**own, name: own[name] * size}) for name in first for size in OTHER_SIZES]
         return Entrant(self.hypothesis, [self.start, *others])
 
 
@@ -58,7 +56,7 @@ class Ranking:
         return np.full(len(family.scores), max(self.priors.unrestricted(edit) for edit in edits))
 
     def _by(self, trust: float, floor: float = -np.inf) -> Iterator[Candidate]:
-        """By their priors times their screened evidence to the power `trust`, of those whose evidence is over `floor`."""
+        """By prior times screened evidence to the power `trust`, of those whose evidence is over `floor`."""
         base, seen = self.screen.base, set()
         merits = np.where(self._scores > floor, self._log_priors + trust * self._scores, -np.inf).round(6)
         top = np.flatnonzero((merits > -np.inf) & (merits >= np.sort(merits)[-DEPTH:][:1].max(initial=-np.inf)))
@@ -66,7 +64,7 @@ class Ranking:
         for index in top[np.argsort(-merits[top], kind="stable")][:DEPTH]:
             family = self._families[place := int(np.searchsorted(self._ends, index, "right")) - 1]
             number = int(index - self._ends[place])
-            edit, start = family.build(number, float(family.amplitudes[number]))
+            edit, values = family.build(number, float(family.amplitudes[number]))
             if edit in seen or edit in base.edits:
                 continue
             seen.add(edit)
@@ -78,8 +76,8 @@ class Ranking:
             at_level = replace(base, precision=self.screen.levels[family.levels[number]])
             odds = self.priors.log_prior(at_level.plus(edit)) - self.priors.log_prior(at_level)
             if odds > -np.inf:
-                own = {name if edit.verdict == "parameter" else (edit, name): v for name, v in start.items()}
-                yield Candidate(edit, at_level.plus(edit), {**self.screen.start, **own}, family.scores[number] + odds)
+                start = self.screen.start.plus(edit, values)
+                yield Candidate(edit, at_level.plus(edit), start, family.scores[number] + odds)
 
     def above(self, bar: float) -> list[Candidate]:
         """Along a course that fits, where the screen can be trusted: those that improve on the base and reach `bar`."""
@@ -87,7 +85,7 @@ class Ranking:
         return list(islice((each for each in self._by(1.0, floor) if each.expected >= bar), LENGTH))
 
     def varied(self, trust: float) -> list[Candidate]:
-        """Along a course that is only a guess: the best of each kind in each place, so that no one idea fills the list."""
+        """Along a doubtful course: the best of each kind in each place, so that no one idea fills the list."""
         model, found = self.priors.network.model, dict[object, Candidate]()
         for each in self._by(trust):
             signs = frozenset(each.edit.effect.items()) if isinstance(each.edit, AddedReaction) else None

@@ -11,7 +11,7 @@ from ...hypotheses.beliefs import REGULATOR_STRENGTH
 from ...hypotheses.laws import SLOT, MissingTerm, Regulation, Removal, ReverseStep, WrongOrder, step_at
 from ...hypotheses.network import sums
 from ...hypotheses.revision import Edit
-from ...model.formula import plus, substitute, symbols
+from ...model.formula import Formula, plus, substitute, symbols
 from ..screen import Match, joined
 from ..survey import Proposals, Survey
 
@@ -82,7 +82,7 @@ def missing_terms(survey: Survey) -> Iterator[Proposals]:
         for (*_, law, part), size in zip(found, sizes, strict=True)
     ]
     slopes = 1e4 * (survey.evaluate(nudged) - [each[0].rate for each in found])
-    factors, typical = (*survey.drivers, 1.0), np.append(survey.typical, 1.0)
+    factors, typical = list[Formula]([*survey.drivers, 1.0]), np.append(survey.typical, 1.0)
     shapes = np.vstack([survey.levels, np.ones(survey.grid.size)]) / typical[:, None]
     columns = [survey.screen.columns(each[1], shapes * slope) for each, slope in zip(found, slopes, strict=True)]
 

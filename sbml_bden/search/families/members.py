@@ -41,9 +41,13 @@ def members(form: Form, suspects: int, states: int, drivers: int) -> Members:
 
 
 @lru_cache(maxsize=512)
-def cases(law: Law, forms: tuple[Form, ...], suspects: int, states: int, drivers: int) -> tuple[np.ndarray, list[np.ndarray]]:
+def cases(
+    law: Law, forms: tuple[Form, ...], suspects: int, states: int, drivers: int
+) -> tuple[np.ndarray, list[np.ndarray]]:
     """The distinct ways (case, role) in which these forms fill their law's roles, and each one's members among them."""
-    filled = [members(form, suspects, states, drivers).players[:, [*map(form.roles.index, law.roles)]] for form in forms]
+    filled = [
+        members(form, suspects, states, drivers).players[:, [*map(form.roles.index, law.roles)]] for form in forms
+    ]
     every = np.vstack(filled)
     _, first, case = np.unique(every @ drivers ** np.arange(every.shape[1]), return_index=True, return_inverse=True)
     return every[first], np.split(case, np.cumsum([len(each) for each in filled])[:-1])

@@ -93,7 +93,7 @@ def _build(among: _Among, forms: list[Form], ends: np.ndarray, number: int, k: f
 
 
 def _existing(survey: Survey, rates: np.ndarray) -> list[tuple[int, np.ndarray]]:
-    """Each of these rates that a step has already, with that step's direction. To add it would only change a constant."""
+    """Each of these rates that a step has already, with that step's direction: adding it would change a constant."""
     steps = np.reshape([step.rate for step, _ in survey.steps], (-1, rates.shape[1]))
     is_same = rates @ steps.T > (1 - 1e-7) * np.outer(*(np.linalg.norm(each, axis=1) for each in (rates, steps)))
     return [(rate, survey.steps[step][0].direction) for rate, step in np.argwhere(is_same)]

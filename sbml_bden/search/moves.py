@@ -1,0 +1,108 @@
+"""The moves of the search. Each proposes hypotheses from one that has been fitted, and enters them in the archive."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ..calibration.starts import fresh_fit
+from ..fitting import cores
+from ..fitting.local import Fit, begin
+from ..fitting.parameters import Values, Variant
+from ..hidden.reconstruction import LETTING_GO, continuation
+from ..hypotheses.beliefs import EXACT, ROUGH
+from ..hypotheses.hypothesis import Hypothesis
+from ..hypotheses.revision import Ids
+from .archive import MARGIN, Archive, Entrant, Fitted
+from .screen import Screen, View, view_of
+from .shortlist import Candidate, Ranking
+from .start import Start
+from .survey import Survey
+
+SCREEN, ROUND = 40, 3  # what a screen and a round of continuation cost, in linearisations
+SCREEN_ERROR = 3.0  # in log evidence, along a course that fits
+LEADING_IN = np.geomspace(0.5, 0.03, 5)  # the hidden inputs' shares, from a course that is near the data already
+
+
+class Moves:
+    """`given` holds the values that suit the model as given, such as a blot's scale."""
+
+    def __init__(self, archive: Archive, given: Values, seed: int | None) -> None:
+        self.archive, self.given, self.random = archive, given, np.random.default_rng(seed)
+        self._baselines: dict[Fitted, float] = {}
+        self._restarts: dict[Hypothesis, int] = {}
+
+    def survey(self, base: Hypothesis, start: Start, view: View, ids: Ids | None = None) -> Survey:
+        self.archive.effort += SCREEN
+        return Survey(Screen(self.archive, base, start, view, ids))
+
+    def is_open(self, hypothesis: Hypothesis) -> bool:
+        """Whether it has not been fitted, or so poorly that another start may do better."""
+        known = self.archive.fits.get(hypothesis)
+        return known is None or known.score < self.archive.best.score - MARGIN
+
+    def shoot(self, candidates: Iterable[Candidate], in_doubt: bool = False) -> None:
+        """Fit each from its screened start."""
+        unique = {each.hypothesis: each for each in reversed(list(candidates)) if self.is_open(each.hypothesis)}
+        self.archive.enter((each.entrant(in_doubt) for each in reversed(unique.values())), from_afar=in_doubt)
+
+    def lead_in(self, candidates: Sequence[Candidate], view: View) -> None:
+        """Fit each from the given constants along the view's course. Shooting fails where a rough start drifts far off,
+        as an oscillator's phase does."""
+        archive, hypotheses = self.archive, [each.hypothesis for each in candidates]
+
+        def begun(candidate: Candidate, variant: Variant) -> Fit | None:
+            hypothesis, start = candidate.hypothesis, candidate.start._replace(values=self.given)
+            position = start.position(hypothesis.edits, archive.revision(hypothesis), variant)
+            return begin(variant, continuation(variant, position, view.course, LEADING_IN), variant.prior)
+
+        fits = cores.each(lambda job: begun(*job), zip(candidates, archive.runnable(hypotheses), strict=True))
+        archive.effort += len(candidates) * len(LEADING_IN) * ROUND
+        archive.race(zip(hypotheses, fits, strict=True), from_afar=True)
+
+    def add(self, fitted: Fitted) -> None:
+        """One more edit, along this fit's own course."""
+        survey = self.survey(fitted.hypothesis, fitted.start, view_of(fitted.fit))
+        baseline = self._baselines[fitted] = survey.screen.baseline
+        self.shoot(Ranking(survey).above(baseline + min(self.archive.best.score - fitted.score - MARGIN, 0.0)))
+
+    def replace(self, fitted: Fitted) -> None:
+        """Another edit in the place of each fault, or of all, along this fit's course."""
+        hypothesis, view, candidates = fitted.hypothesis, view_of(fitted.fit), []
+        baseline = self._baselines.get(fitted) or Screen(self.archive, hypothesis, fitted.start, view).baseline
+        for edits in (*hypothesis.faults, *[tuple(hypothesis.ordered)] * (len(hypothesis.faults) > 1)):
+            base = hypothesis.without(edits)
+            is_term = len(edits) == 1 and edits[0].verdict == "missing" and edits[0].kind != "hidden_input"
+            for each in (view, view._replace(responds=True))[: 1 + is_term]:
+                ranking = Ranking(self.survey(base, fitted.start, each, fitted.revision.ids))
+                candidates += ranking.above(baseline - MARGIN - SCREEN_ERROR)
+                candidates += ranking.varied(1.0) if hypothesis.is_free and not base.edits else []
+        self.shoot(candidates)
+
+    def simplify(self, fitted: Fitted) -> None:
+        """Drop each edit, and try each other precision of the constants."""
+        hypothesis = fitted.hypothesis
+        others = [hypothesis.without([edit]) for edit in hypothesis.ordered] + [
+            *map(hypothesis.at, self.archive.precisions)
+        ]
+        starts = [fitted.start, fitted.start._replace(values=self.given)]
+        self.archive.enter((Entrant(each, starts) for each in others if self.is_open(each)), from_afar=True)
+
+    def reweigh(self, best: Fitted) -> None:
+        """Give every hypothesis that matters the precision of the best, and the other of exact and rough."""
+        archive, entrants = self.archive, []
+        for each in archive.fits.values():
+            if each.score > best.score - MARGIN:
+                near = () if each.hypothesis.precision.is_loose else (EXACT, ROUGH)
+                others = dict.fromkeys(map(each.hypothesis.at, (best.hypothesis.precision, *near)))
+                entrants += [Entrant(other, [each.start]) for other in others if other not in archive.fits]
+        archive.enter(entrants)
+
+    def restart(self, hypothesis: Hypothesis, count: int) -> None:
+        """Fit it again from fresh starts."""
+        archive = self.archive
+        for _ in range(count if hypothesis in archive.fits else 0):
+            number = self._restarts[hypothesis] = self._restarts.get(hypothesis, -1) + 1
+            known = archive.fits[hypothesis].fit
+            fit = fresh_fit(known.variant, known.position, number, self.random)
+            archive.effort += len(LETTING_GO) * ROUND * (number % 2 == 0) + (fit.steps if fit else 1)
+            archive.race([(hypothesis, fit)])
