@@ -55,7 +55,7 @@ def against_sampler(case, options):
 
 def candidates(search):
     """Every single edit, with the start that the screen gives it."""
-    survey, found = search.moves.survey(Hypothesis(), Start({}), search.first_view), {}
+    survey, found = search.moves.survey(Hypothesis(), Start({}), search.as_given.view), {}
     for each in (each for family in FAMILIES for each in family(survey) if each.kind != "hidden_input"):
         found |= dict(each.build(number, float(size)) for number, size in enumerate(each.amplitudes))
     return list(found.items())

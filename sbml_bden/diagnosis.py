@@ -17,7 +17,7 @@ from .hypotheses.prior import Priors
 from .progress import progress_line
 from .published import diagnose_as_published
 from .result import Result
-from .search.loop import Search
+from .search.loop import search
 
 
 def diagnose(
@@ -88,7 +88,6 @@ def diagnose(
             return Result(diagnose_as_published(objective, sampler, seed, settings, report=report), sources)
         with own_threads(objective.system.trajectory.states.size):
             report("reconstructing the states")
-            search = Search(objective, priors, seed, report)
-            search.run()
+            searched = search(objective, priors, seed, report)
             report("sampling the hidden inputs")
-            return Result(check(objective, assemble(search, seed), settings), sources)
+            return Result(check(searched.archive.objective, assemble(searched, seed), settings), sources)

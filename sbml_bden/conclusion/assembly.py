@@ -28,7 +28,7 @@ def _components(pools: list[list[Weighed]]) -> list[tuple[Weighed, float]]:
 
 def assemble(search: Search, seed: int | None) -> Answer:
     archive, random = search.archive, np.random.default_rng(seed)
-    objective, found = archive.objective, weigh(archive.ranked)
+    objective, found = archive.objective, weigh(archive)
     pools, species = pooled(found), affected(found, search.located, archive.priors.protected)
     best, names, system = pools[0][0].fitted, list(species), objective.system
     fit, precision = best.fit, best.hypothesis.precision

@@ -21,6 +21,7 @@ from ..simulation.equations import RUNNING
 NEEDED = 0.4  # a constant within this many squared sds of its old value keeps it
 AFFORDABLE = 2.5  # while that costs less chi-square than this in all
 BY_CHANCE = 0.01  # a model with no edit keeps all its constants if chance would cost as much this often
+UNMOVED = 0.005  # of its prior sd
 DIGITS = 6
 
 
@@ -68,7 +69,10 @@ def _exported(fitted: Fitted, own: set[str]) -> tuple[np.ndarray, np.ndarray]:
         ],
         bool,
     )[variant.owner]
-    trials = [(_sparing(fit, optional), 3 * AFFORDABLE)] if optional.any() else []
+    # Among guesses no old value is worth keeping, and to keep one would cost accuracy beyond the data.
+    unmoved = np.where(optional & (np.abs(fit.position) < UNMOVED * fit.posterior.spread), 0.0, fit.position)
+    spared = unmoved if fitted.hypothesis.precision.is_loose else _sparing(fit, optional)
+    trials = [(spared, 3 * AFFORDABLE)] if optional.any() else []
     if trials and not fitted.hypothesis.edits:
         trials.insert(0, (np.where(optional, 0.0, fit.position), chdtri(max(fit.posterior.determined, 1.0), BY_CHANCE)))
     for position, allowed in trials:

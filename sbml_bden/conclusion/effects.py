@@ -42,10 +42,10 @@ class Undone:
         fluxes = list(ours | theirs)
         rates = [each.rate for each in fluxes]
         # Flux by flux, so that what has not changed cancels exactly.
-        change = after.evaluate(rates) * [[ours[each]] for each in fluxes]
-        change -= before.evaluate(rates) * [[theirs[each]] for each in fluxes]
+        change = after.evaluate(rates) * np.c_[[ours[each] for each in fluxes]]
+        change -= before.evaluate(rates) * np.c_[[theirs[each] for each in fluxes]]
         effects = self._system.effects(fluxes)
-        push = effects.T @ change.reshape(len(fluxes), self._system.grid.size)
+        push = effects.T @ change
         return np.where(np.abs(push) > 1e-12 * (np.abs(effects.T) @ np.abs(change)), push, 0.0)
 
     def targets(self) -> dict[str, int]:

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import log_ndtr, softmax
 
 from ..findings import Verdict
-from ..hypotheses.beliefs import CLEARLY_OFF, VISIBLE
+from ..hypotheses.beliefs import CLEARLY_OFF, MISSED, VISIBLE
 from ..hypotheses.constants import WrongValue
 from ..hypotheses.hypothesis import Fault
-from ..search.archive import Fitted
+from ..search.archive import Archive, Fitted
 from ..search.directions import Located
 from .effects import Undone
 
@@ -56,28 +56,44 @@ def _faults(fitted: Fitted) -> list[FittedFault]:
     return sorted(found, key=lambda fault: (fault.verdict == "parameter", -fault.size))
 
 
-def _log_prior_of_size(fitted: Fitted, fault: FittedFault) -> float:
+def _log_prior_of_size(archive: Archive, fitted: Fitted, fault: FittedFault) -> float:
     """The part of the prior that keeps a fault apart from none (Johnson and Rossell 2010): it is one that these data
-    can show, and a typo is more than rough."""
-    edit, total = fault.edits[0], float(log_ndtr(fault.size - VISIBLE))
+    can show, even to a modeller who refits loose constants, and a typo is more than rough."""
+    edit, size, rest = fault.edits[0], fault.size, fitted.hypothesis.without(fault.edits)
+    if fitted.hypothesis.precision.is_loose and rest in archive.fits:
+        size = min(size, np.sqrt(2 * max(fitted.log_likelihood - archive.fits[rest].log_likelihood, 0.0)))
+    total = float(log_ndtr(size - VISIBLE))
     if isinstance(edit, WrongValue) and edit.given and not edit.is_initial:
         off = np.log(fitted.fit.values[edit.name][0] / edit.given)
         total += np.log(1.3 - 1.27 * np.exp(-((off / CLEARLY_OFF) ** 4)))  # of mean 1 under the typo's prior
     return total
 
 
-def weigh(ranked: list[Fitted]) -> list[Weighed]:
-    """Most probable first."""
+def _unexplored(archive: Archive, best: Fitted) -> float:
+    """The odds, against the best hypothesis, of an ordinary edit that the search missed and that would fit as well.
+
+    Among loose constants the search does miss some, and a contrived winner is the usual sign of it.
+    """
+    if not best.hypothesis.edits or not best.hypothesis.precision.is_loose:
+        return 0.0
+    return min(MISSED * np.exp(archive.priors.of_ordinary_fault - archive.priors.log_prior(best.hypothesis)), 1.0)
+
+
+def weigh(archive: Archive) -> list[Weighed]:
+    """Most probable first. The probabilities leave room for what the search may have missed."""
+    ranked = archive.ranked
     least = ranked[0].score - REPORTED_MARGIN
     fits = [each for place, each in enumerate(ranked[:MOST]) if place < FEWEST or each.score > least]
     fits += [each for each in ranked if not each.hypothesis.edits and each not in fits]
     fits += [each for each in ranked if each.hypothesis.is_free and each not in fits][:1]
     faults = [_faults(each) for each in fits]
     scores = [
-        each.score + sum(_log_prior_of_size(each, fault) for fault in own)
+        each.score + sum(_log_prior_of_size(archive, each, fault) for fault in own)
         for each, own in zip(fits, faults, strict=True)
     ]
-    found = map(Weighed, fits, softmax(scores).tolist(), faults)
+    probabilities, best = softmax(scores), int(np.argmax(scores))
+    probabilities /= 1 + probabilities[best] * _unexplored(archive, fits[best])
+    found = map(Weighed, fits, probabilities.tolist(), faults)
     return sorted(found, key=lambda each: -round(each.probability, 9))
 
 

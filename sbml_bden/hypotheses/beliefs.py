@@ -8,6 +8,7 @@ from ..fitting.parameters import SharedScale
 NOTHING_WRONG = 0.3  # people diagnose a model mostly because it does not fit
 ANOTHER_FAULT = 0.04  # the odds of each further fault
 ANOTHER_DETAIL = 0.2  # the odds that an existing step is wrong in a second way; an added one may need any detail
+MISSED = 0.03  # among loose constants, the odds that the search missed an ordinary edit that fits as well as its best
 VISIBLE = 4.0  # sds by which a fault moves the predictions, taken together: a smaller one is none that these data show
 KINDS = {  # each kind's share of all faults
     "reaction": 0.075,
@@ -77,13 +78,17 @@ class Precision(NamedTuple):
     initial: Doubt | None = None
 
     @property
+    def are_constants_loose(self) -> bool:
+        return bool(self.kinetic and self.kinetic.heavy)
+
+    @property
     def is_loose(self) -> bool:
         """Whether some values may be far off."""
         return any(doubt and doubt.heavy for doubt in (self.kinetic, self.initial))
 
 
 ROUGHNESS = SharedScale("rough", 0.11, 0.35)  # measured, or taken from a fit to like data
-_GUESSED = SharedScale("guessed", 1.0, 0.7)  # from the literature or the thumb: threefold off, and some far more
+_GUESSED = SharedScale("guessed", 1.1, 0.55)  # from the literature or the thumb: threefold off, and some far more
 _UNKNOWN_START = Doubt(SharedScale("start", 0.6, 0.9), heavy=True, zeros=True)
 EXACT = Precision("exact", 0.42)
 ROUGH = Precision("rough", 0.38, Doubt(ROUGHNESS), Doubt(ROUGHNESS, 0.25))  # the experimenter sets the initial values

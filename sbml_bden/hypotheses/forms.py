@@ -67,10 +67,11 @@ class Form:
 
 
 SATURATING = (("A", 1),)  # Michaelis and Menten's law
+CONVERSION = Form("A -> B", Law("A"), 0.24)
 FORMS = (
     Form("A ->", Law("A"), 0.22),
     Form("-> B", Law(), 0.06),
-    Form("A -> B", Law("A"), 0.24),
+    CONVERSION,
     Form("A -> 2 B", Law("A"), 0.03),
     Form("A -> B + C", Law("A"), 0.06),
     Form("2 A ->", Law("AA"), 0.005),

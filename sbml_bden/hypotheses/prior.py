@@ -13,7 +13,7 @@ from ..model.lookup import require
 from . import beliefs
 from .beliefs import KINDS
 from .constants import WrongValue
-from .forms import Form
+from .forms import CONVERSION, Form
 from .hypothesis import Hypothesis
 from .inputs import FreeInput, OutsideInput
 from .laws import MissingTerm, Regulation, WrongOrder, WrongTerm, step_at
@@ -62,6 +62,14 @@ class Priors:
             odds = 1.0 if isinstance(first, AddedReaction) else beliefs.ANOTHER_DETAIL
             total += len(details) * math.log(odds * max(len(self.network.steps), 1))
         return total
+
+    @property
+    def of_ordinary_fault(self) -> float:
+        """The log prior of one missing first-order conversion, wherever it is."""
+        states = len(self.network.states)
+        return math.log(
+            (1 - beliefs.NOTHING_WRONG) * KINDS["reaction"] * CONVERSION.share / CONVERSION.count(states, 0)
+        )
 
     def of_edit(self, edit: Edit) -> float:
         """The log probability that a model's one fault is this one."""

@@ -66,8 +66,8 @@ class Archive:
         self.objective, self.priors, self.sizes = objective, priors, sizes
         self.fits: dict[Hypothesis, Fitted] = {}
         self.effort = 0  # linearisations so far: a count, so that any machine stops at the same place
-        self._influential = influential(objective)
-        self.precisions = log_probabilities(objective, self._influential, stated)
+        self.influential = influential(objective)
+        self.precisions = log_probabilities(objective, self.influential, stated)
         self._free: dict[Precision, list[Parameter]] = {}
         self._revisions: dict[frozenset[Edit], Revision] = {}
         self._runners: dict[frozenset[Edit], Runner] = {frozenset(): objective.system.nominal.runner}
@@ -86,7 +86,7 @@ class Archive:
     def variant(self, hypothesis: Hypothesis, revision: Revision) -> Variant:
         precision = hypothesis.precision
         if precision not in self._free:
-            self._free[precision] = free_values(self.objective, precision, self._influential, self.sizes)
+            self._free[precision] = free_values(self.objective, precision, self.influential, self.sizes)
         own = [
             each._replace(name=revision.ids.get((edit, each.name), each.name))
             for edit in hypothesis.ordered

@@ -127,9 +127,9 @@ def test_only_what_fits_as_well_is_said_to():
 
 
 def test_a_law_names_a_species_whose_initial_value_was_refitted():
-    result = diagnose(BROKEN, measure(f"{LOOP}; W = 6", "UVW"))
-    assert set(result.explanations[0].kinds) == {"reaction", "initial_value"}
-    assert "* W" in result.explanations[0].description
+    top = diagnose(BROKEN, measure(f"{LOOP}; W = 6", "UVW")).explanations[0]
+    assert "W" in [each.id for each in top.constants]
+    assert "* W" in top.description
 
 
 def test_the_mean_input_is_the_true_one():

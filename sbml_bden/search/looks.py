@@ -1,0 +1,95 @@
+"""First looks at all edits, along courses that hidden inputs have fitted to the data."""
+
+from itertools import zip_longest
+
+import numpy as np
+
+from ..calibration.starts import drawn
+from ..fitting.local import begin, descend
+from ..fitting.objective import Objective
+from ..fitting.parameters import Variant
+from ..hidden.reconstruction import reconstruct, through_data
+from ..hypotheses.beliefs import EXACT
+from ..hypotheses.constants import free_values
+from ..hypotheses.hypothesis import Hypothesis
+from .archive import Fitted
+from .directions import Located
+from .moves import ROUND, Moves
+from .outlook import Outlook
+from .screen import View, view_of
+from .shortlist import Candidate, Ranking
+from .start import Start
+
+FAR = 50.0  # the chi-square a point from which the model's own course is a doubtful start
+TRUSTS = (1.0, 0.1)  # the powers of a screen's evidence by which a doubtful course ranks the edits
+LED_IN, SHOT = 24, 8  # edits that are fitted with loose constants in one round, in either way
+SECOND_CHANCES = 4
+HELD_ROUNDS = 7
+NEAR = 0.7  # the width of a draw, over that of the prior
+
+
+class AsGiven:
+    """The model with its own constants. Only what is uncertain in any case, such as a blot's scale, is fitted."""
+
+    def __init__(self, objective: Objective) -> None:
+        system = objective.system
+        variant = self._variant = Variant(objective, system.fluxes, free_values(objective, EXACT, set(), None))
+        variant.dynamics.on(system.nominal.runner)
+        fit = begin(variant, [variant.position({})])
+        fit = fit and descend(fit, 20)
+        self._position, own = (fit.position, fit.trajectory) if fit else (variant.position({}), system.trajectory)
+        is_far = not fit or np.mean(fit.misfit**2) > FAR
+        self._courses = [own, through_data(variant, own)][:: -1 if is_far else 1]
+        self.values, self.view = variant.named(self._position), self.reconstructed(0)
+
+    def reconstructed(self, number: int) -> View:
+        """From the better of the model's own course and the one through the data, or from the other."""
+        found = reconstruct(self._variant, self._position, self._courses[number])
+        return View(found.course, 0.0, found.weights)
+
+
+class Looks:
+    def __init__(self, moves: Moves, outlook: Outlook) -> None:
+        self._moves, self._outlook, self._archive = moves, outlook, moves.archive
+        self._lists: list[list[Candidate]] = []  # one for each screen and trust, the latest first
+        self._led_in: set[frozenset] = set()
+
+    def as_given(self, view: View, trusts: tuple[float, ...] = TRUSTS) -> Located:
+        moves = self._moves
+        survey = moves.survey(Hypothesis(), Start(moves.given), view)
+        lists = [*map(Ranking(survey).varied, trusts)]
+        self._lists[:0] = lists
+        moves.shoot(_in_turns(lists), in_doubt=True)
+        if not self._archive.best.hypothesis.precision.is_loose and not self._outlook.is_clean:
+            fallen = [each for each in lists[0][:SECOND_CHANCES] if moves.is_open(each.hypothesis)]
+            moves.lead_in([each for each in fallen if not each.hypothesis.is_free], view)
+        return survey.located
+
+    def loosely(self, null: Fitted, turn: int) -> None:
+        """Along the leader's course, and a reconstruction with the constants free: from the given ones and the
+        leader's in turn, and later from draws about those. No one screen ranks the true edit high in every draft, so
+        all screens so far take turns in naming the next edits to fit."""
+        moves, variant, best = self._moves, null.fit.variant, self._archive.best
+        start = drawn(
+            variant, variant.position(best.fit.values if turn % 2 else moves.given), NEAR * (turn > 1), moves.random
+        )
+        simulated = variant.simulate(start)
+        course = through_data(variant, simulated[0] if simulated else null.fit.trajectory)
+        found = reconstruct(variant, start, course, HELD_ROUNDS)
+        self._archive.effort += 2 * HELD_ROUNDS * ROUND
+        view, other = View(found.course, 0.0, found.weights), best if turn else null
+        for values, each in ((other.start, view_of(other.fit)), (Start(variant.named(found.position)), view)):
+            self._lists[:0] = map(Ranking(moves.survey(null.hypothesis, values, each)).varied, TRUSTS)
+        batch: dict[frozenset, Candidate] = {}
+        for candidate in _in_turns(self._lists):
+            loose = candidate.hypothesis.at(null.hypothesis.precision)
+            if len(batch) < LED_IN and loose.edits and loose.edits not in self._led_in and not loose.is_free:
+                batch.setdefault(loose.edits, candidate._replace(hypothesis=loose))
+        self._led_in.update(batch)
+        moves.lead_in(list(batch.values()), view)
+        moves.shoot([each for each in self._lists[0] if not each.hypothesis.is_free][:SHOT], in_doubt=True)
+        moves.shoot([each for each in self._lists[0] if each.hypothesis.is_free][:1])
+
+
+def _in_turns(lists: list[list[Candidate]]) -> list[Candidate]:
+    return [each for row in zip_longest(*lists) for each in row if each]
