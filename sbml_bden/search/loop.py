@@ -27,7 +27,7 @@ Move = Callable[[Fitted], None]
 
 
 def search(objective: Objective, priors: Priors, seed: int | None, report: Callable[[str], None]) -> "Search":
-    """The time grid suits the given model. If the leader moves in a way that it cannot follow, search on a finer one."""
+    """The time grid suits the given model. If it cannot follow the leader, search again on a finer one."""
     first = Search(objective, priors, seed, report)
     first.run()
     if (finer := regridded(first.archive.best.fit)) is None:
@@ -110,7 +110,8 @@ class Search:
             if each.log_likelihood > best.log_likelihood + OVERFIT * spare + IMPROVED:
                 yield moves.replace, each  # it may have found the true course, which no simpler edit has followed yet
             # One more edit may do what the leader needs a second edit, a free shape or loose constants for.
-            if is_loose == leader.precision.is_loose and faults < len(leader.faults) + (leader.is_free > is_free) or is_loose < leader.precision.is_loose and faults == 1:
+            is_simpler = faults < len(leader.faults) + (leader.is_free > is_free)
+            if is_simpler if is_loose == leader.precision.is_loose else faults == 1 and not is_loose:
                 yield moves.add, each
         yield moves.reweigh, best
 
