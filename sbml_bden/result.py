@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from .errors import InputError
 from .findings import Findings
-from .input_files import files_among, input_files
+from .input_files import files_among
 from .model.model import Model
 from .report import words
-from .report.folder import like_inputs, write_folder
+from .report.folder import save_result
 from .report.summary import summarise
 from .sbml.write import to_antimony, write_sbml
 
@@ -83,13 +83,7 @@ class Result(Findings):
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write result.json, corrected.xml, report.html and the rest into `folder`. No input is ever replaced."""
-        folder, files = Path(folder).expanduser(), self.files()
-        if self._sources is None:
-            inputs = like_inputs(folder, self.problem.checksums.values(), files)
-        else:
-            inputs = input_files(self._sources)
-        write_folder(folder, files, inputs)
-        return folder
+        return save_result(folder, self.files(), self._sources, self.problem.checksums.values())
 
     def _model(self, i: int) -> Model:
         count = len(self.explanations)

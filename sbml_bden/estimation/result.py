@@ -16,9 +16,9 @@ from ..data.load import load_problem
 from ..data.problem import Problem
 from ..errors import InputError
 from ..fitting.cores import own_threads
-from ..input_files import files_among, input_files
+from ..input_files import files_among
 from ..progress import progress_line
-from ..report.folder import like_inputs, write_folder
+from ..report.folder import save_result
 from ..sbml.write import write_sbml
 from . import words
 from .export import export
@@ -106,10 +106,4 @@ class FitResult:
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write fitted.xml, fit.html, fit.json and the rest into `folder`. No input is ever replaced."""
-        folder, files = Path(folder).expanduser(), self.files()
-        if self._sources is None:
-            inputs = like_inputs(folder, self.problem.checksums.values(), files)
-        else:
-            inputs = input_files(self._sources)
-        write_folder(folder, files, inputs, LEDGER)
-        return folder
+        return save_result(folder, self.files(), self._sources, self.problem.checksums.values(), LEDGER)

@@ -11,10 +11,25 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..errors import InputError
+from ..input_files import input_files
 from .staging import staging_in
 
 LEDGER = ".sbml-bden.json"  # name: the checksums that mark a file as ours (two while it is being replaced)
 _SAVING = threading.RLock()  # or two threads that save in one folder would mix their results
+
+
+def save_result(
+    where: str | os.PathLike[str],
+    files: Mapping[str, bytes],
+    sources: Iterable[Path] | None,
+    checksums: Iterable[str],
+    ledger_name: str = LEDGER,
+) -> Path:
+    """Spares a result's inputs: by their paths, the `sources`, or by their `checksums` where those are not known."""
+    folder = Path(where).expanduser()
+    inputs = like_inputs(folder, checksums, files) if sources is None else input_files(sources)
+    write_folder(folder, files, inputs, ledger_name)
+    return folder
 
 
 def write_folder(folder: Path, files: Mapping[str, bytes], inputs: Iterable[Path], ledger_name: str = LEDGER) -> None:
