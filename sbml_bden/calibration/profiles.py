@@ -11,6 +11,7 @@ from scipy.linalg import solve_triangular
 from ..fitting.cores import each
 from ..fitting.local import SETTLED, Fit, begin, step
 from ..fitting.sds import plain_sigmas
+from .climb import height
 from .likelihood import fitted_sigmas
 from .limits import KNOWN_SD, loss_limits, sd_interval
 from .vague import natural_units, with_vague_prior
@@ -84,16 +85,12 @@ def _of_sigmas(peak: Fit) -> list[Profile]:
     return found
 
 
-def _height(fit: Fit) -> float:
-    return fit.noise.score - fit.posterior.prior.penalty(fit.position)
-
-
 class _Walk:
     """Along one coordinate, to one `side` (-1 or 1) of the peak."""
 
     def __init__(self, peak: Fit, place: int, side: int, limit: float) -> None:
         self.peak, self.place, self.side, self.units = peak, place, side, natural_units(peak)
-        self.top, self.goal = _height(peak), np.sqrt(2 * limit)
+        self.top, self.goal = height(peak), np.sqrt(2 * limit)
 
     def run(self) -> tuple[list[_Point], float | None]:
         """The points of the profile, and the distance at which the interval ends; None if it is open."""
@@ -141,9 +138,9 @@ class _Walk:
             if self._promise(fit) < SETTLED / 2:
                 break
             before, fit = fit, step(fit)
-            if _height(fit) - _height(before) < SETTLED / 4:
+            if height(fit) - height(before) < SETTLED / 4:
                 break
-        return _Point(distance, self.top - _height(fit), fit)
+        return _Point(distance, self.top - height(fit), fit)
 
     def _starts(self, distance: float, inside: list[_Point]) -> list[np.ndarray]:
         """The others stay, or follow the valley as it lies at the last point, or as the last two trace it."""

@@ -79,6 +79,7 @@ def _summary(result: "FitResult") -> dict:
         "adequate": result.adequate,
         "constants": result.constants.to_dict("records"),
         "starts": result.starts,
+        "finished": result.finished,
         "estimated_sd": export.estimated_sds,
         "misfit": export.misfit,
         "broken_ties": export.broken_ties,

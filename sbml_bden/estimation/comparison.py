@@ -1,5 +1,6 @@
 """A user's rival models, fitted and ranked on the same measurements."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -13,6 +14,7 @@ from ..data.problem import Problem
 from ..errors import InputError
 from ..progress import progress_line
 from ..report.tables import data_tables
+from . import words
 from .export import export
 from .result import as_problem, working_on
 
@@ -76,6 +78,10 @@ def _scores(name: str, problem: Problem, seed: int | None, report: Callable[[str
             fitted, evidence = export(problem, calibration.fit), log_evidence(calibration.fit)
     except InputError as error:
         raise InputError(f"Model {name!r}: {error}") from None
+    if fitted.freed:
+        warnings.warn(f"Model {name!r}: {words.freed(fitted.freed)}", stacklevel=2)
+    if not calibration.finished:
+        warnings.warn(f"Model {name!r}: {words.UNFINISHED}", stacklevel=2)
     points, parameters = len(fitted.points), parameter_count(calibration.fit)
     deviance, spare = -2 * fitted.log_likelihood, points - parameters - 1
     return {

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from ..calibration.evidence import freed
 from ..calibration.likelihood import fitted_sigmas, log_likelihood
 from ..conclusion import bands, misfit
 from ..conclusion.last_check import _pushes, simulate_file
@@ -36,6 +37,7 @@ class Export:
     noise_factor: float  # the root mean square residual of the measurements with a stated sd
     outliers: np.ndarray  # (measurement,)
     broken_ties: list[str]
+    freed: list[str]  # the initial values and constants at 0 among those fitted
 
 
 def export(problem: Problem, fit: Fit) -> Export:
@@ -70,6 +72,7 @@ def export(problem: Problem, fit: Fit) -> Export:
         noise_factor=float(np.sqrt(stated @ stated / max(len(stated), 1))),
         outliers=outliers,
         broken_ties=broken_ties(problem, refit),
+        freed=freed(fit),
     )
 
 

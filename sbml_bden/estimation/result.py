@@ -71,7 +71,7 @@ class FitResult:
         with working_on(calibration):
             self.export = export(problem, calibration.fit)
         self.log_likelihood, self.adequate = self.export.log_likelihood, self.export.adequate
-        self.fit = self.export.points
+        self.fit, self.finished = self.export.points, calibration.finished
         self.starts = np.sort(calibration.starts)[::-1]
 
     def __repr__(self) -> str:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 SAME_OPTIMUM = 1.0  # in log-likelihood
 MOST_ROWS = 40
+UNFINISHED = "The search stopped at its limit of work, so a better fit may exist."
 
 
 def headline(result: "FitResult") -> str:
@@ -25,11 +26,14 @@ def headline(result: "FitResult") -> str:
 def quality(result: "FitResult") -> list[str]:
     export, model = result.export, result.problem.model
     reached = int((result.starts > result.starts[0] - SAME_OPTIMUM).sum())
+    doubt = " A better fit may exist: try another seed." * (reached == 1)
+    if not result.finished:
+        doubt = f" {UNFINISHED}"
     lines = [
         f"Log-likelihood {result.log_likelihood:.2f} and chi-square {number((result.fit['residual'] ** 2).sum())}, "
         f"with {count(export.constants, 'constant')} fitted to {count(result.fit, 'measurement')}.",
         f"{reached} of {count(result.starts, 'start')} came within {SAME_OPTIMUM:g} of the best log-likelihood."
-        + " A better fit may exist: try another seed." * (reached == 1 < len(result.starts)),
+        + doubt,
     ]
     sharing: dict[tuple[str, str], list[str]] = {}
     for name, each in export.estimated_sds.items():
@@ -66,6 +70,13 @@ def constant_rows(result: "FitResult") -> list[tuple[str, str, str, str]]:
     ]
 
 
+def freed(names: list[str]) -> str:
+    return (
+        f"The data asked for other values of {listing(names)} too. "
+        'An initial value or a 0 is only kept for certain if `constants` has it as "fixed".'
+    )
+
+
 def cautions(result: "FitResult") -> list[str]:
     export, constants, found = result.export, result.constants, []
     if not result.adequate:
@@ -75,6 +86,8 @@ def cautions(result: "FitResult") -> list[str]:
         found.append(f"These data do not determine {listing(undetermined, MOST_ROWS)}.")
     if (gain := -min((each.losses.min(initial=0.0) for each in result.profiles.values()), default=0.0)) > SAME_OPTIMUM:
         found.append(f"A profile met a log-likelihood higher by {number(gain)}, so this fit is not the best.")
+    if export.freed:
+        found.append(freed(export.freed))
     if export.broken_ties:
         found.append(f"In the fitted model, {'; '.join(export.broken_ties)}. An initial assignment would keep that.")
     if export.noise_factor > 1.3 and result.adequate:

@@ -30,6 +30,14 @@ def test_the_scores_match_quadrature_and_their_formulas(chain):
     assert table["aicc"].tolist() == pytest.approx([deviance + 2 + 4 / 10] * 2, abs=0.05)
 
 
+def test_a_model_that_needs_another_initial_value_says_so_and_pays_for_it(chain, rivals):
+    models = {"right": rivals["right"], "half": rivals["right"].replace("A = 10", "A = 5")}
+    with pytest.warns(UserWarning, match="Model 'half': The data asked for other values of A too"):
+        table = sbml_bden.compare(models, chain)
+    assert table["adequate"].all() and table.loc["right", "probability"] > 0.99
+    assert not sbml_bden.compare(models, chain, constants={"A": "fixed", "B": "fixed"}).loc["half", "adequate"]
+
+
 def test_bad_input_names_the_model(chain, rivals):
     right = rivals["right"]
     logged = sbml_bden.load_problem(right, chain.assign(value=chain["value"].abs()), noise="lognormal")
