@@ -7,13 +7,14 @@ from ..fitting.local import Fit
 from ..fitting.sds import is_laplace
 
 LEVEL = 0.95
+FEWEST_DEGREES = 0.05  # as good as none: residuals that the fit can bring to 0 say nothing of their sd
 KNOWN_SD = float(chdtri(1, 1 - LEVEL)) / 2
 
 
 def _degrees(fit: Fit, rows: np.ndarray) -> float:
     """The degrees of freedom that the fitted constants leave to these rows."""
     leverages = ((fit.design[rows] @ fit.posterior.root.T) ** 2).sum(axis=1) * fit.posterior.weights[rows]
-    return max(float((1 - leverages).sum()), 1.0)
+    return max(float((1 - leverages).sum()), FEWEST_DEGREES)
 
 
 def loss_limits(fit: Fit) -> np.ndarray:

@@ -40,11 +40,12 @@ def fit(model: Any, data: Any = None, seed: int | None = 0, *, progress: bool = 
 
 
 def as_problem(model: Any, data: Any, tables: dict[str, Any]) -> Problem:
-    if not isinstance(model, Problem):
-        return load_problem(model, data, **tables)
-    if given := [name for name, each in {"data": data, **tables}.items() if each is not None]:
+    problem = model if isinstance(model, Problem) else load_problem(model, data, **tables)
+    if problem is model and (given := [name for name, each in {"data": data, **tables}.items() if each is not None]):
         raise InputError(f"A Problem already has its tables. Give {', '.join(given)} to load_problem instead.")
-    return model
+    if not problem.model.states:
+        raise InputError("No species or variable of this model has a differential equation. A fit needs one.")
+    return problem
 
 
 @contextmanager

@@ -47,10 +47,18 @@ def quality(result: "FitResult") -> list[str]:
     return lines
 
 
+def _told_apart(value: float, lower: float, upper: float) -> str:
+    """With more digits than usual where an interval is so narrow that its ends would read the same."""
+    if number(lower) != number(upper):
+        return number(value)
+    digits = next((each for each in range(4, 9) if f"{lower:.{each}g}" != f"{upper:.{each}g}"), 9)
+    return f"{value:.{digits}g}"
+
+
 def interval(lower: float, upper: float, profile: Profile) -> str:
     """An end that the data do not set is only worth naming if it is a bound."""
     ends = [
-        number(end) + " (bound)" * (not closed) if closed or 0 < abs(end) < float("inf") else ""
+        _told_apart(end, lower, upper) + " (bound)" * (not closed) if closed or 0 < abs(end) < float("inf") else ""
         for end, closed in zip((lower, upper), profile.closed, strict=True)
     ]
     if all(ends):
@@ -63,7 +71,7 @@ def constant_rows(result: "FitResult") -> list[tuple[str, str, str, str]]:
         (
             printable(name_of(result.problem.model, name)),
             number(before),
-            number(value),
+            _told_apart(value, lower, upper),
             interval(lower, upper, result.profiles[name]),
         )
         for name, before, value, lower, upper, _ in result.constants.itertuples(index=False)
@@ -82,6 +90,8 @@ def cautions(result: "FitResult") -> list[str]:
     if not result.adequate:
         where = f"{misfit.describe(export.misfit).replace('even the best attempt', 'It', 1)}. " * bool(export.misfit)
         found.append(f"{where}Do not rely on the constants or their intervals; `diagnose` looks for the cause.")
+    if len(result.fit) <= len(constants):
+        found.append("There are no more measurements than fitted constants, so a wrong model could fit as well.")
     if undetermined := list(constants["id"][~constants["identifiable"]]):
         found.append(f"These data do not determine {listing(undetermined, MOST_ROWS)}.")
     if (gain := -min((each.losses.min(initial=0.0) for each in result.profiles.values()), default=0.0)) > SAME_OPTIMUM:

@@ -7,10 +7,12 @@ import sbml_bden
 from sbml_bden import InputError
 from sbml_bden.cli import main
 
+STARTS = {"A": "fixed", "B": "fixed"}
+
 
 @pytest.mark.parametrize("has_sd", [True, False])
 def test_the_true_model_beats_a_smaller_and_a_larger_one(chain, rivals, has_sd):
-    table = sbml_bden.compare(rivals, chain if has_sd else chain.drop(columns="sd"))
+    table = sbml_bden.compare(rivals, chain if has_sd else chain.drop(columns="sd"), constants=STARTS)
     assert list(table) == ["probability", "log_evidence", "aicc", "bic", "adequate"]
     assert list(table.index[:2]) == ["right", "reversible"] and table["adequate"].tolist() == [True, True, False, False]
     assert table["probability"].sum() == pytest.approx(1) and table["bic"].idxmin() == "right"
@@ -35,7 +37,7 @@ def test_a_model_that_needs_another_initial_value_says_so_and_pays_for_it(chain,
     with pytest.warns(UserWarning, match="Model 'half': The data asked for other values of A too"):
         table = sbml_bden.compare(models, chain)
     assert table["adequate"].all() and table.loc["right", "probability"] > 0.99
-    assert not sbml_bden.compare(models, chain, constants={"A": "fixed", "B": "fixed"}).loc["half", "adequate"]
+    assert not sbml_bden.compare(models, chain, constants=STARTS).loc["half", "adequate"]
 
 
 def test_bad_input_names_the_model(chain, rivals):
@@ -45,6 +47,7 @@ def test_bad_input_names_the_model(chain, rivals):
         ({"one": right}, chain, "two models or more, not only 'one'"),
         ([right, right], chain, "with their names"),
         ({"one": right, "short": "A = 10; k = 1; A -> ; k * A"}, chain, "(?s)^Model 'short': .*'B'"),
+        ({"one": right, "still": "A = 1; B = 1"}, chain, "^Model 'still': No species"),
         ({"one": right, "two": right}, None, "^Models 'one', 'two': There are no measurements"),
         ({"one": sbml_bden.load_problem(right, chain), "two": logged}, None, "'one' and 'two' do not have the same"),
     ):

@@ -76,6 +76,11 @@ def test_with_an_estimated_sd_a_line_gets_students_intervals():
     assert [found.lower, found.upper] == pytest.approx(ends, abs=0.1 * line.stderr)
 
 
+def test_two_points_with_no_sd_do_not_determine_two_constants():
+    result = sbml_bden.fit(RISE, measured(rise(2, 1), 0.01)[::6].drop(columns="sd"))
+    assert not result.constants["identifiable"].any() and "no more measurements than" in str(result)
+
+
 def test_profiles_wait_until_they_are_needed():
     result = sbml_bden.fit(RISE, measured(rise(2, 1), 0.1))
     assert np.isfinite(result.log_likelihood) and result.fitted_sbml() and "profiles" not in vars(result)
