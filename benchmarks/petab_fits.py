@@ -54,7 +54,8 @@ def measure(path, seed):
     target, blank, clock = plain_log_likelihood(problem), blanked(problem), time.process_time()
     found = calibrate(blank, seed, lambda _: None)
     used = time.process_time() - clock
-    files = export(blank, found.fit)
+    with np.errstate(all="ignore"):
+        files = export(blank, found.fit)
     fitted = replace(blank, model=files.model, parameters=files.parameters)
     return {
         "problem": path.parent.name,

@@ -20,9 +20,9 @@ from .unknowns import free_values, optional_values
 from .workers import Workers
 
 ROUND = 8  # starts at the least; a round is as long whatever the number of cores, and later ones are longer
-PATIENCE = 48  # starts without a gain, after which a fit that accounts for the data is taken as the best
-PATIENCE_A_CONSTANT = 20  # and one that does not
-WORK, OVERHEAD = 1e8, 3000  # the most in all, as steps times recorded values; and what a step costs besides those
+AGREEING = 12  # fresh starts at the best summit, after which a better one is unlikely to have been missed
+PATIENCE = 20  # or else starts without a gain, for each constant
+WORK, OVERHEAD = 7e7, 3000  # the most in all, as steps times recorded values; and what a step costs besides those
 POLISHED = 3  # of the best summits are climbed again with checked accuracy, as a climb may profit from its errors
 
 
@@ -81,7 +81,7 @@ class _Search:
     def run(self, parameters: Sequence[Parameter], first: Sequence[Start] = ()) -> _Found:
         landscape = Landscape(self.objective, parameters)
         proposals, summits = Proposals(landscape, self._random), list[Summit]()
-        starts = [*first, *map(proposals.fresh, range(ROUND))]
+        starts = [*first, *(proposals.fresh() for _ in range(ROUND - len(first)))]
         budget = WORK / (self.objective.system.trajectory.states.size + OVERHEAD)
         while True:
             rival = max((each.score for each in summits), default=-np.inf)
@@ -92,9 +92,8 @@ class _Search:
             finished = self._is_finished(landscape, summits)
             if finished or sum(each.steps for each in summits) > budget:
                 break
-            # Hops gain more as a rule, but only a fresh start leaves a poor region for good.
             numbers = range(len(summits), len(summits) + max(ROUND, len(summits) // 4))
-            starts = [proposals.hop(n - n // 3, summits) if n % 3 else proposals.fresh(n // 3) for n in numbers]
+            starts = [proposals.fresh() if _is_fresh(each) else proposals.hop(summits) for each in numbers]
         ranked = sorted((each for each in summits if each.height > -np.inf), key=lambda each: -each.height)
         fits: list[Fit] = []
         for summit in ranked[:ROUND]:
@@ -109,9 +108,16 @@ class _Search:
     def _is_finished(self, landscape: Landscape, summits: Sequence[Summit]) -> bool:
         heights = np.array([each.height for each in summits])
         best, level = summits[int(heights.argmax())], heights >= heights.max() - SAME
-        idle, fit = len(summits) - 1 - level.argmax(), landscape.stand(best.position)
-        if fit and _is_adequate(fit):
-            return bool(idle >= PATIENCE or level[:ROUND].mean() > 0.5)
-        # Starts also agree on a plateau where no constant has an effect.
-        is_agreed = idle >= PATIENCE / 2 and level.mean() > 0.5 and (landscape.searched & ~best.idle).any()
-        return bool(is_agreed or idle >= PATIENCE_A_CONSTANT * landscape.searched.sum())
+        if len(summits) - 1 - level.argmax() >= PATIENCE * landscape.searched.sum():
+            return True
+        # Hops fall back to where they left, so they are no witnesses. Nor are starts that agree on a plateau.
+        agreeing = sum(is_level and _is_fresh(number) for number, is_level in enumerate(level))
+        if agreeing >= AGREEING and (landscape.searched & ~best.idle).any():
+            return True
+        fit = landscape.stand(best.position) if level[:ROUND].mean() > 0.5 else None
+        return fit is not None and _is_adequate(fit)
+
+
+def _is_fresh(number: int) -> bool:
+    """Hops gain more as a rule, but only a fresh start leaves a poor region for good."""
+    return number < ROUND or number % 3 == 0

@@ -1,6 +1,7 @@
 """Where a calibration starts next: afresh, or a hop away from one of the best summits so far."""
 
 from collections.abc import Sequence
+from itertools import count
 
 import numpy as np
 
@@ -17,10 +18,11 @@ FRESH, HOPS = 3, 4  # kinds of each
 class Proposals:
     def __init__(self, landscape: Landscape, random: np.random.Generator) -> None:
         self._landscape, self._random, self._variant = landscape, random, landscape.variant
+        self._fresh, self._hops = count(), count()
 
-    def fresh(self, number: int) -> Start:
+    def fresh(self) -> Start:
         """The first two are at the given values."""
-        given = np.zeros(len(self._variant.centre))
+        number, given = next(self._fresh), np.zeros(len(self._variant.centre))
         if number < 2:
             return self._start(given, led=bool(number))
         if number % FRESH == 0:
@@ -29,13 +31,13 @@ class Proposals:
         common = NEAR * self._random.standard_normal() * self._landscape.vague
         return self._start(self._noise(FAR if number % FRESH == 1 else NEAR) + common, led=number % FRESH == 2)
 
-    def hop(self, number: int, summits: Sequence[Summit]) -> Start:
+    def hop(self, summits: Sequence[Summit]) -> Start:
         leaders: list[Summit] = []
         for each in sorted(summits, key=lambda each: -each.height):
             if not leaders or each.height < leaders[-1].height - SAME:
                 leaders.append(each)
         own, one, other = (leaders[min(rank, len(leaders)) - 1] for rank in self._random.geometric(BEST_SHARE, 3))
-        match number % HOPS:
+        match next(self._hops) % HOPS:
             case 0:
                 return self._start(own.position + self._noise(NUDGE), led=True)
             case 1:  # a constant without effect has no slope that could bring it back
