@@ -1,6 +1,6 @@
 """How often the 95 % intervals of `fit` hold the true constants.
 
-    python benchmarks/fit_coverage.py ../shared [--drafts 100] [--seed 0] [--rows constants.csv]
+    python benchmarks/fit_coverage.py ../shared [--drafts 60] [--seed 0] [--rows constants.csv]
 
 A draft is a corpus model with at most 15 rate constants, each off by a log-normal factor (threefold is one sd).
 All its states are measured, by plain roadrunner. Every second table has no sds.
@@ -51,7 +51,7 @@ def fitted_constants(system, case, has_sd):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("shared", type=Path)
-    parser.add_argument("--drafts", type=int, default=100)
+    parser.add_argument("--drafts", type=int, default=60)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--rows", type=Path, help="save each constant's row there")
     options, tables = parser.parse_args(), []

@@ -47,7 +47,7 @@ def test_bad_input_names_the_model(chain, rivals):
         ({"one": right}, chain, "two models or more, not only 'one'"),
         ([right, right], chain, "with their names"),
         ({"one": right, "short": "A = 10; k = 1; A -> ; k * A"}, chain, "(?s)^Model 'short': .*'B'"),
-        ({"one": right, "still": "A = 1; B = 1"}, chain, "^Model 'still': No species"),
+        ({"one": right, "still": "k = 1; A := k; B := k"}, chain, "^Model 'still': No species"),
         ({"one": right, "two": right}, None, "^Models 'one', 'two': There are no measurements"),
         ({"one": sbml_bden.load_problem(right, chain), "two": logged}, None, "'one' and 'two' do not have the same"),
     ):
