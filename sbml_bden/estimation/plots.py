@@ -70,8 +70,8 @@ def profiles(result: "FitResult", names: Sequence[str]) -> Figure:
         axes.axvline(row.value, color=INK, linewidth=0.8, label="fitted")
         if low > 0 and high > 5 * low:
             axes.set_xscale("log")
-            ticks = np.geomspace(low, high, 7)[1::2]
-            ticks = 10 ** np.log10(ticks).round() if high > 1e3 * low else [float(f"{each:.1g}") for each in ticks]
+            even = np.geomspace(low, high, 7)[1::2]
+            ticks = 10 ** np.log10(even).round() if high > 1e3 * low else [float(f"{each:.1g}") for each in even]
             axes.set_xticks(ticks)
             axes.xaxis.set_minor_locator(NullLocator())
             axes.xaxis.set_major_formatter(StrMethodFormatter("{x:.6g}"))
