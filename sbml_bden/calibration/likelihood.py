@@ -44,7 +44,8 @@ class StatedObjective(Objective):
     def noise_along(self, trajectory: Trajectory) -> Likelihood:
         if self._deviations is None:
             return self.likelihood
-        scales = np.where(self._follows, self._deviations(trajectory) / self.sd, self.likelihood.scales)
+        sd = self._deviations(trajectory)  # a formula such as 0.1 * A gives none while A is 0
+        scales = np.where(self._follows & ~np.isnan(sd), sd / self.sd, self.likelihood.scales)
         return replace(self.likelihood, scales=scales)
 
     def widening(self, variant: Variant, linearisation: Linearisation) -> Widening | None:

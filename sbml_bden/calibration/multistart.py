@@ -21,7 +21,7 @@ from .workers import Workers
 
 ROUND = 8  # starts at the least; a round is as long whatever the number of cores, and later ones are longer
 AGREEING = 12  # fresh starts at the best summit, after which a better one is unlikely to have been missed
-PATIENCE = 20  # or else starts without a gain, for each constant
+PATIENCE, MOST_PATIENCE = 20, 200  # or else starts without a gain: for each constant, and at the most
 WORK, OVERHEAD = 7e7, 3000  # the most in all, as steps times recorded values; and what a step costs besides those
 POLISHED = 3  # of the best summits are climbed again with checked accuracy, as a climb may profit from its errors
 
@@ -108,7 +108,7 @@ class _Search:
     def _is_finished(self, landscape: Landscape, summits: Sequence[Summit]) -> bool:
         heights = np.array([each.height for each in summits])
         best, level = summits[int(heights.argmax())], heights >= heights.max() - SAME
-        if len(summits) - 1 - level.argmax() >= PATIENCE * landscape.searched.sum():
+        if len(summits) - 1 - level.argmax() >= min(PATIENCE * landscape.searched.sum(), MOST_PATIENCE):
             return True
         # Hops fall back to where they left, so they are no witnesses. Nor are starts that agree on a plateau.
         agreeing = sum(is_level and _is_fresh(number) for number, is_level in enumerate(level))

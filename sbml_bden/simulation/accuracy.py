@@ -35,9 +35,9 @@ def _run(system: "System", tolerance: Tolerance, values: np.ndarray) -> Trajecto
 def first_run(system: "System", relative: float, floor: np.ndarray) -> tuple[Tolerance, Trajectory]:
     """The least patience with which the model itself can be integrated, doubled for its variants."""
     given = Tolerance(relative, 1e-3 * relative * floor, 1000)
-    scaled = [Tolerance(relative * factor, given.absolute * factor, 200_000) for factor in (1e-2, 1e2)]
-    tight = [given.finer(factor)._replace(steps=200_000) for factor in (1e2, 1e3, 1e5)]
-    for tolerance in (given, given._replace(steps=20_000), *scaled, *tight):
+    scaled = [Tolerance(relative * factor, given.absolute * factor, system.patience) for factor in (1e-2, 1e2)]
+    tight = [given.finer(factor)._replace(steps=system.patience) for factor in (1e2, 1e3, 1e5)]
+    for tolerance in (given, given._replace(steps=min(20_000, system.patience)), *scaled, *tight):
         try:
             return tolerance._replace(steps=2 * tolerance.steps), _run(system, tolerance, system.values)
         except SimulationError as error:

@@ -20,6 +20,7 @@ from .settling import settling_time
 from .tape import Program
 
 FITTING_TOLERANCE = 1e-5
+PATIENCE = 200_000  # the most steps between two outputs, in finding out whether a model can be integrated at all
 MOST_MEASURED_STEPS = 60
 MOST_GROWTH = 1e40  # beyond it, a tolerance that suits a state's end loses its start
 
@@ -43,7 +44,7 @@ class System:
         checked: bool = True,
         at: Mapping[str, float] | None = None,
     ) -> None:
-        self.problem = problem
+        self.problem, self.patience = problem, PATIENCE
         equations = self.equations = Equations(problem, free)
         self.fluxes = model_fluxes(problem.model)
         self.values = np.array([(at or {}).get(name, equations.values[name]) for name in free]).reshape(-1, 1)
@@ -86,9 +87,12 @@ class System:
         self.nominal.runner.tolerate(*self.tolerance)
 
     def moved(self, values: np.ndarray, checked: bool) -> "System":
-        """With the grid and tolerance that suit other `values` (constant, condition). It takes over the runner."""
+        """With the grid and tolerance that suit other `values` (constant, condition). It takes over the runner.
+
+        Unless they are `checked`, values that need far more steps than this system's are soon given up.
+        """
         other = copy(self)
-        other.values = values
+        other.values, other.patience = values, PATIENCE if checked else min(2 * self.tolerance.steps, PATIENCE)
         other._prepare(self.nominal.runner, FITTING_TOLERANCE, None, checked)
         return other
 
@@ -144,7 +148,7 @@ class System:
         tight = [(1e-8, 1e-14 * sizes), (1e-10, 1e-12 * sizes), (1e-10, 1e-20 * sizes)]
         failures = []
         for relative, absolute in loose + tight:
-            self.nominal.runner.tolerate(relative, absolute, 100_000)
+            self.nominal.runner.tolerate(relative, absolute, self.patience // 2)
             try:
                 return self._pilot()
             except SimulationError as error:
