@@ -100,7 +100,7 @@ def check(objective: Objective, answer: Answer, settings: Mapping[str, Any]) -> 
     ranked = [_firing(each, given) for each in answer.explanations]
     ranked = [files.unchanged(each)[0] if each.model is given and each.kinds else each for each in ranked]
     ranked[0], attempt = files.exported(ranked[0])
-    pushes = _pushes(objective, attempt)
+    pushes = smooth_pushes(objective, attempt)
     adequacy = judge(objective, attempt.prediction, answer.outliers, pushes)
     corrected, misfits = attempt, []
     if not adequacy.passed and answer.located is not answer.explanations[0]:
@@ -182,7 +182,7 @@ def _scaled(explanation: Explanation, share: float) -> Explanation:
     )
 
 
-def _pushes(objective: Objective, trajectory: Trajectory) -> np.ndarray:
+def smooth_pushes(objective: Objective, trajectory: Trajectory) -> np.ndarray:
     """(state, shape, measurement): what smooth hidden inputs of unit size do to the predictions, in sds."""
     system, shapes = trajectory.dynamics.system, smooth_shapes(objective.system)
     states = [system.equations.index[name] for name in objective.problem.model.states]

@@ -13,6 +13,7 @@ from .scales import with_best_scales
 
 SETTLED = 0.05  # a gain in log evidence that is not worth a step
 LONGEST_STEP = 1.5  # in a constant's logarithm
+FAR = 3.0  # the factor on the sds from which a misfit is more likely the start's than the noise's
 ATTEMPTS = 4  # at one step, each a third as long as the last
 
 
@@ -77,8 +78,12 @@ def _stand(
 ) -> Fit | None:
     noise, linearised = variant.objective.noise_along(trajectory), trajectory.linearised()
     design, widening = variant.design(linearised), variant.objective.widening(variant, linearised)
+    guesses = [here := noise.fit(misfit, determined)]
+    if here.factor > FAR:  # noise that wide would leave the parameters to their priors, and so bear itself out
+        guesses.append(here._replace(factor=1.0, weights=np.ones(len(misfit))))
     try:
-        posterior = solve(design, misfit, position, prior, noise, noise.fit(misfit, determined), widening)
+        solved = (solve(design, misfit, position, prior, noise, each, widening) for each in guesses)
+        posterior = max(solved, key=lambda each: each.log_evidence)
     except np.linalg.LinAlgError:
         return None
     verdict = noise.fit(misfit, posterior.determined)

@@ -88,7 +88,7 @@ class Precision(NamedTuple):
 
 
 ROUGHNESS = SharedScale("rough", 0.11, 0.35)  # measured, or taken from a fit to like data
-_GUESSED = SharedScale("guessed", 1.1, 0.55)  # from the literature or the thumb: threefold off, and some far more
+_GUESSED = SharedScale("guessed", 1.1, 0.45)  # from the literature or the thumb: threefold off, and some far more
 _UNKNOWN_START = Doubt(SharedScale("start", 0.6, 0.9), heavy=True, zeros=True)
 EXACT = Precision("exact", 0.42)
 ROUGH = Precision("rough", 0.38, Doubt(ROUGHNESS), Doubt(ROUGHNESS, 0.25))  # the experimenter sets the initial values

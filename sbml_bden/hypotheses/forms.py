@@ -55,6 +55,10 @@ class Form:
         return [("A", "B")] if is_exchange else [(a, b) for a, b in combinations(self.roles, 2) if part(a) == part(b)]
 
     @property
+    def is_mass_action(self) -> bool:
+        return not self.backward and not self.forward.saturations and set(self.forward.factors) <= set("ABC")
+
+    @property
     def is_compound(self) -> bool:
         """Whether it has a regulator beside its main driver. There are too many of those to screen everywhere."""
         return any(role in "EF" for role, _ in self.forward.saturations) and len(self.forward.roles) > 1

@@ -12,7 +12,7 @@ from ..fitting import cores
 from ..fitting.local import Fit, begin, step
 from ..fitting.objective import Objective
 from ..fitting.parameters import Parameter, Values, Variant
-from ..hypotheses.beliefs import Precision
+from ..hypotheses.beliefs import EXACT, Precision
 from ..hypotheses.constants import free_values, influential
 from ..hypotheses.hypothesis import Hypothesis
 from ..hypotheses.precision import log_probabilities
@@ -25,7 +25,7 @@ from .start import Start
 MARGIN = 7.0  # a hypothesis this far below the best, in log probability, no longer matters
 OPTIMISM = 1.3  # a fit may gain this much more than its linearisation promises
 FIRST_STEPS, MOST_STEPS = 3, 60  # of one fit
-MOMENTUM = 5.0  # and from afar, this many times what its last step gained
+MOMENTUM = 5.0  # or this many times what its last step gained
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,15 +126,16 @@ class Archive:
     def race(self, fits: Iterable[tuple[Hypothesis, Fit | None]], from_afar: bool = False) -> None:
         """Always step the fit that may come highest, until none may come to matter. Then keep each hypothesis's best.
 
-        Loose constants that start `from_afar` gain much more than their first linearisations promise.
+        Free constants that start `from_afar` gain much more than their first linearisations promise.
         """
         runners = [Fitted(each, self.revision(each), fit, self.log_prior(each)) for each, fit in fits if fit]
-        best = max((each.score for each in (*runners, *([self.best] if self.fits else []))), default=0.0)
+        leader = max([*runners, *([self.best] if self.fits else [])], key=lambda each: each.score, default=None)
+        best, is_exact = (leader.score, leader.hypothesis.precision is EXACT) if leader else (0.0, True)
 
         def ceiling(each: Fitted, gain: float) -> float:
-            if not from_afar or not each.hypothesis.precision.is_loose:
-                return each.ceiling
-            return np.inf if each.fit.steps < FIRST_STEPS else max(each.ceiling, each.score + MOMENTUM * gain)
+            precision = each.hypothesis.precision
+            is_young = each.fit.steps < (FIRST_STEPS if precision.is_loose else precision is not EXACT and not is_exact)
+            return np.inf if from_afar and is_young else max(each.ceiling, each.score + MOMENTUM * gain)
 
         queue = [(-ceiling(each, 0.0), place) for place, each in enumerate(runners) if not each.fit.converged]
         heapq.heapify(queue)

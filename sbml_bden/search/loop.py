@@ -104,6 +104,8 @@ class Search:
         yield from (
             (move, best) for move in ((moves.simplify, moves.add, moves.replace) if leader.edits else [moves.add])
         )
+        if leader.precision.is_loose:
+            yield moves.tighten, best
         beam = {_sort(each.hypothesis): each for each in reversed(others) if each.hypothesis.edits}
         for (faults, is_free, is_loose), each in sorted(beam.items(), key=lambda entry: -entry[1].score):
             spare = max(each.fit.posterior.determined - best.fit.posterior.determined, 0.0)

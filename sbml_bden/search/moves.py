@@ -19,7 +19,9 @@ from .start import Start
 from .survey import Survey
 
 SCREEN, ROUND = 40, 3  # what a screen and a round of continuation cost, in linearisations
+LITTLE_TRUST, LIKELIEST = 0.1, 10  # a power of a screen's evidence, and how many edits it ranks for a replacement
 SCREEN_ERROR = 3.0  # in log evidence, along a course that fits
+SECOND_CHANCES = 4  # of a screen's best edits are led in, if shooting fails
 LEADING_IN = np.geomspace(0.5, 0.03, 5)  # the hidden inputs' shares, from a course that is near the data already
 
 
@@ -75,7 +77,8 @@ class Moves:
             for each in (view, view._replace(responds=True))[: 1 + is_term]:
                 ranking = Ranking(self.survey(base, fitted.start, each, fitted.revision.ids))
                 candidates += ranking.above(baseline - MARGIN - SCREEN_ERROR)
-                candidates += ranking.varied(1.0) if hypothesis.is_free and not base.edits else []
+                if not base.edits and not each.responds:  # a screen can underrate the plainest edit, such as a decay
+                    candidates += ranking.varied(1.0) if hypothesis.is_free else ranking.varied(LITTLE_TRUST)[:LIKELIEST]
         self.shoot(candidates)
 
     def simplify(self, fitted: Fitted) -> None:
@@ -86,6 +89,14 @@ class Moves:
         ]
         starts = [fitted.start, fitted.start._replace(values=self.given)]
         self.archive.enter((Entrant(each, starts) for each in others if self.is_open(each)), from_afar=True)
+
+    def tighten(self, fitted: Fitted) -> None:
+        """One more edit, such as a typo, in the place of loose constants, along this fit's course."""
+        view, start = view_of(fitted.fit), fitted.start._replace(values=self.given)
+        found = Ranking(self.survey(fitted.hypothesis.at(EXACT), start, view)).varied(1.0)
+        named = [each for each in found if not each.hypothesis.is_free][: 2 * SECOND_CHANCES]
+        self.shoot(named, in_doubt=True)
+        self.lead_in([each for each in named[:SECOND_CHANCES] if self.is_open(each.hypothesis)], view)
 
     def reweigh(self, best: Fitted) -> None:
         """Give every hypothesis that matters the precision of the best, and the other of exact and rough."""

@@ -11,7 +11,7 @@ import numpy as np
 from ..fitting import cores
 from ..hypotheses.hypothesis import Hypothesis
 from ..hypotheses.inputs import FreeInput
-from ..hypotheses.reactions import AddedReaction
+from ..hypotheses.reactions import NewReaction
 from ..hypotheses.revision import Edit
 from .archive import Entrant
 from .families import FAMILIES
@@ -88,8 +88,9 @@ class Ranking:
         """Along a doubtful course: the best of each kind in each place, so that no one idea fills the list."""
         model, found = self.priors.network.model, dict[object, Candidate]()
         for each in self._by(trust):
-            signs = frozenset(each.edit.effect.items()) if isinstance(each.edit, AddedReaction) else None
-            found.setdefault((each.edit.kind, frozenset(each.edit.touches(model)), signs), each)
+            edit = each.edit
+            shape = (frozenset(edit.effect.items()), edit.form.is_mass_action) if isinstance(edit, NewReaction) else ()
+            found.setdefault((edit.kind, frozenset(edit.touches(model)), shape), each)
             if len(found) == LENGTH:
                 break
         return list(found.values())
