@@ -9,7 +9,7 @@ import pandas as pd
 from ..calibration.evidence import freed
 from ..calibration.likelihood import fitted_sigmas, log_likelihood
 from ..conclusion import bands, misfit
-from ..conclusion.last_check import _pushes, simulate_file
+from ..conclusion.last_check import smooth_pushes, simulate_file
 from ..conclusion.tables import fit_table
 from ..conclusion.ties import broken_ties
 from ..data.problem import Problem
@@ -51,7 +51,7 @@ def export(problem: Problem, fit: Fit) -> Export:
     prediction, is_estimated = trajectory.prediction, objective.noise.groups >= 0
     fit = _predicting(fit, prediction)
     outliers = objective.noise.fit(objective.misfit(prediction)).outliers
-    adequacy = judge(objective, prediction, outliers, _pushes(objective, trajectory))
+    adequacy = judge(objective, prediction, outliers, smooth_pushes(objective, trajectory))
     sd = fit.variant.objective.sd * fit.noise.scales * np.where(is_laplace(problem), np.sqrt(2), 1.0)
     points = fit_table(objective, sd, prediction, prediction).drop(columns=["nominal", "nominal_residual"])
     stated = points["corrected_residual"][~is_estimated].to_numpy()

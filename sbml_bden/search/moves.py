@@ -20,6 +20,7 @@ from .survey import Survey
 
 SCREEN, ROUND = 40, 3  # what a screen and a round of continuation cost, in linearisations
 LITTLE_TRUST, LIKELIEST = 0.1, 10  # a power of a screen's evidence, and how many edits it ranks for a replacement
+FIRSTS = 5
 SCREEN_ERROR = 3.0  # in log evidence, along a course that fits
 SECOND_CHANCES = 4  # of a screen's best edits are led in, if shooting fails
 LEADING_IN = np.geomspace(0.5, 0.03, 5)  # the hidden inputs' shares, from a course that is near the data already
@@ -78,7 +79,9 @@ class Moves:
                 ranking = Ranking(self.survey(base, fitted.start, each, fitted.revision.ids))
                 candidates += ranking.above(baseline - MARGIN - SCREEN_ERROR)
                 if not base.edits and not each.responds:  # a screen can underrate the plainest edit, such as a decay
-                    candidates += ranking.varied(1.0) if hypothesis.is_free else ranking.varied(LITTLE_TRUST)[:LIKELIEST]
+                    candidates += (
+                        ranking.varied(1.0) if hypothesis.is_free else ranking.varied(LITTLE_TRUST)[:LIKELIEST]
+                    )
         self.shoot(candidates)
 
     def simplify(self, fitted: Fitted) -> None:
@@ -99,13 +102,16 @@ class Moves:
         self.lead_in([each for each in named[:SECOND_CHANCES] if self.is_open(each.hypothesis)], view)
 
     def reweigh(self, best: Fitted) -> None:
-        """Give every hypothesis that matters the precision of the best, and the other of exact and rough."""
-        archive, entrants = self.archive, []
-        for each in archive.fits.values():
-            if each.score > best.score - MARGIN:
-                near = () if each.hypothesis.precision.is_loose else (EXACT, ROUGH)
-                others = dict.fromkeys(map(each.hypothesis.at, (best.hypothesis.precision, *near)))
-                entrants += [Entrant(other, [each.start]) for other in others if other not in archive.fits]
+        """Give the hypotheses that matter, and the first few exact and rough ones, the best one's precision; and those
+        that are exact or rough, the other of the two."""
+        archive, entrants, ranked = self.archive, [], self.archive.ranked
+        firsts = [
+            each for tight in (EXACT, ROUGH) for each in [e for e in ranked if e.hypothesis.precision is tight][:FIRSTS]
+        ]
+        for each in dict.fromkeys([*(each for each in ranked if each.score > best.score - MARGIN), *firsts]):
+            near = () if each.hypothesis.precision.is_loose else (EXACT, ROUGH)
+            others = dict.fromkeys(map(each.hypothesis.at, (best.hypothesis.precision, *near)))
+            entrants += [Entrant(other, [each.start]) for other in others if other not in archive.fits]
         archive.enter(entrants)
 
     def restart(self, hypothesis: Hypothesis, count: int) -> None:

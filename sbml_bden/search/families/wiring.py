@@ -120,5 +120,8 @@ def held_species(survey: Survey) -> Iterator[Proposals]:
         name for name in survey.network.held if any(each[:, survey.states.index(name)].any() for each in screen.kernels)
     ]
     if held:
-        scores, levels = np.full(len(held), max(located.scores.max(), screen.baseline)), np.zeros(len(held), int)
+        scores, levels = (
+            np.full(len(held), max(located.scores.max(), screen.baseline)),
+            np.full(len(held), located.levels[0]),
+        )
         yield Proposals("held_species", scores, levels, scores, partial(listed, [HeldSpecies(name) for name in held]))
