@@ -49,11 +49,7 @@ def assemble(search: Search, seed: int | None) -> Answer:
         state = system.equations.index[max(objective.problem.model.states, key=species.__getitem__)]
         _, levels, samples = elastic_net(archive, best, np.eye(len(system.equations.states))[[state]], True, random)
     as_given = archive.fits.get(Hypothesis(), best).fit.values
-    scale = (
-        fit.variant.scales.index(precision.kinetic.scale)
-        if precision.kinetic and precision.kinetic.scale in fit.variant.scales
-        else None
-    )
+    shared = dict(zip(fit.variant.scales, fit.posterior.prior.scales.tolist(), strict=True))
     diagnostics = {
         "ess": min((each.size for each in samples), default=None),
         "r_hat": max((each.r_hat for each in samples), default=None),
@@ -61,7 +57,7 @@ def assemble(search: Search, seed: int | None) -> Answer:
         "linearisation_efficiency": mixture[0].draws.efficiency,
         "noise_factor": fit.noise.factor if objective.noise.is_stated else None,
         "constants": precision.name,
-        "constants_sd": 0.0 if scale is None else float(fit.posterior.prior.scales[scale]),
+        "constants_sd": shared.get(precision.kinetic.scale, 0.0) if precision.kinetic else 0.0,
         "hypotheses_refitted": len(archive.fits),
         "knots": system.knots.tolist(),
     }

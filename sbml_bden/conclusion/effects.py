@@ -10,6 +10,7 @@ from ..hypotheses.revision import Edit, Revision
 from ..hypotheses.wiring import HeldSpecies
 from ..search.archive import Fitted
 from ..simulation.dynamics import Dynamics, Trajectory
+from ..simulation.runner import SimulationError
 
 
 class Undone:
@@ -22,13 +23,13 @@ class Undone:
         own = self._fit.variant.dynamics.names[len(self._objective.constants) :]
         self._dynamics = Dynamics(self._system, rest.fluxes, own)
 
-    def _before(self, values: np.ndarray, with_held: bool = True) -> Trajectory:
+    def _before(self, values: np.ndarray) -> Trajectory:
         """With the typos back in, and released species at rest."""
         values, states, system = values.copy(), self._fit.trajectory.states.copy(), self._system
         for edit in self._edits:
             if isinstance(edit, WrongValue):
                 values[self._dynamics.names.index(edit.name)] = edit.given
-            elif isinstance(edit, HeldSpecies) and with_held:
+            elif isinstance(edit, HeldSpecies):
                 states[system.equations.index[edit.species]] = system.trajectory.states[
                     system.equations.index[edit.species]
                 ]
@@ -63,9 +64,13 @@ class Undone:
         return {name: int(sign) for name, sign, is_changed in changed if is_changed and name in self._model.states}
 
     def size(self) -> float:
-        """How far the predictions move without the edits, in sds and to first order."""
-        fit, before = self._fit, self._before(self._fit.trajectory.values, with_held=False)
-        change = fit.trajectory.linearised().respond(fit.trajectory.defect() - before.defect())
-        moved = self._dynamics.along(before.values, before.states + self._system.grid.with_samples(change))
-        shift = (moved.prediction - fit.trajectory.prediction) * self._objective.slope(fit.trajectory.prediction)
-        return float(np.nan_to_num(np.linalg.norm(shift / fit.noise.scales), nan=np.inf))
+        """How far the predictions move without the edits, in sds; infinite if the model then cannot be simulated."""
+        fit, runner = self._fit, self._fit.variant.dynamics.runner
+        if not runner.fluxes.keys() >= set(self._dynamics.fluxes):  # the other edits build on these
+            return np.inf
+        try:
+            prediction = self._dynamics.on(runner).simulate(self._before(fit.trajectory.values).values).prediction
+        except SimulationError:
+            return np.inf
+        shift = (self._objective.misfit(prediction) - fit.misfit) / fit.noise.scales
+        return float(np.nan_to_num(np.linalg.norm(shift), nan=np.inf))

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
 from ..findings import Explanation, Findings
 from ..fitting.adequacy import judge
 from ..fitting.objective import Objective
@@ -16,16 +15,13 @@ from ..hidden.shapes import natural_rates, smooth_shapes
 from ..hypotheses.beliefs import VISIBLE
 from ..model.model import Model
 from ..model.triggers import with_firing_triggers
-from ..sbml.read import read_model
-from ..sbml.write import write_sbml
 from ..simulation.dynamics import Trajectory
-from ..simulation.system import System
 from . import bands, misfit, tables
+from .files import Files
 from .ties import broken_ties
 
 UNFINISHED = 0.7  # of the probability is left to the explanations of a search that stopped short
 MOST_DOUBT = 0.99
-TOLERANCE = 1e-7
 
 
 @dataclass(frozen=True)
@@ -47,73 +43,24 @@ class Answer:
     left_out: np.ndarray | None = None  # (measurement,) its residual in a fit without its condition
 
 
-def simulate_file(objective: Objective, model: Model, parameters: Mapping[str, float]) -> Trajectory:
-    """What the model's file gives, read back like any other."""
-    read = read_model(write_sbml(model))
-    # An export drops the constants that an edit left unused, but a condition may still set them.
-    unused = {name: value for name, value in model.initial.items() if name not in read.initial}
-    read = replace(read, initial={**unused, **read.initial})
-    problem = replace(objective.problem, model=read, parameters=parameters)
-    return System(problem, tolerance=TOLERANCE, like=objective.system).trajectory
-
-
-class _Files:
-    """The given model and the exports, each simulated from its own text."""
-
-    def __init__(self, objective: Objective, answer: Answer) -> None:
-        self.objective, self.answer, self.given = objective, answer, objective.problem.model
-        if objective.is_integrable:
-            self.nominal = simulate_file(objective, self.given, answer.given_parameters)
-        else:
-            blank = objective.system.trajectory
-            self.nominal = blank.dynamics.along(blank.values, np.full_like(blank.states, np.nan))
-        self.withheld: list[dict[str, str]] = []
-
-    def chi2(self, trajectory: Trajectory) -> float:
-        total = ((self.objective.residuals(trajectory.prediction) / self.answer.sd) ** 2).sum()
-        return float(np.nan_to_num(total, nan=np.inf, posinf=np.inf))
-
-    def unchanged(self, explanation: Explanation) -> tuple[Explanation, Trajectory]:
-        parameters, chi2 = self.answer.given_parameters, self.chi2(self.nominal)
-        return replace(explanation, model=self.given, constants=(), parameters=parameters, chi2=chi2), self.nominal
-
-    def exported(self, explanation: Explanation) -> tuple[Explanation, Trajectory]:
-        """With the given model in the place of a file that cannot be simulated, or that fits worse."""
-        if explanation.model is self.given and explanation.parameters == self.answer.given_parameters:
-            return self.unchanged(explanation)
-        try:
-            trajectory = simulate_file(self.objective, explanation.model, explanation.parameters)
-        except InputError:
-            reason = "cannot be simulated on its own"
-        else:
-            if self.chi2(trajectory) <= self.chi2(self.nominal):
-                return replace(explanation, chi2=self.chi2(trajectory)), trajectory
-            reason = "fits worse than the given model"
-        if explanation.kinds:
-            self.withheld.append({"description": explanation.description, "reason": reason})
-        return self.unchanged(explanation)
-
-
 def check(objective: Objective, answer: Answer, settings: Mapping[str, Any]) -> Findings:
-    files, names, species = _Files(objective, answer), answer.shown, answer.species
+    files, names, species = Files(objective, answer.sd, answer.given_parameters), answer.shown, answer.species
     given, nominal = files.given, files.nominal
-    ranked = [_firing(each, given) for each in answer.explanations]
-    ranked = [files.unchanged(each)[0] if each.model is given and each.kinds else each for each in ranked]
+    ranked = [
+        files.unchanged(each)[0] if each.model is given and each.kinds else _firing(each, given)
+        for each in answer.explanations
+    ]
     ranked[0], attempt = files.exported(ranked[0])
     pushes = smooth_pushes(objective, attempt)
-    adequacy = judge(objective, attempt.prediction, answer.outliers, pushes)
-    corrected, misfits = attempt, []
+    adequacy, corrected, misfits = judge(objective, attempt.prediction, answer.outliers, pushes), attempt, []
     if not adequacy.passed and answer.located is not answer.explanations[0]:
-        doubt = min(adequacy.doubt, UNFINISHED if answer.located else MOST_DOUBT)
         if answer.located:
             first, corrected = files.exported(_firing(answer.located, given))
         else:
             misfits = misfit.records(objective.problem, adequacy.misfits)
-            first, corrected = files.unchanged(_unexplained(misfit.describe(misfits), given))
-        first = replace(first, probability=doubt, group=0, group_probability=doubt, variants={first.description: doubt})
-        first = replace(first, edits=tuple(replace(each, probability=doubt) for each in first.edits))
-        others = [each for each in ranked if each.description != first.description]
-        ranked = [first, *(replace(_scaled(each, 1 - doubt), group=each.group + 1) for each in others)]
+            first, corrected = files.unchanged(_unexplained(f"even the best attempt {misfit.describe(misfits)}", given))
+        doubt = min(adequacy.doubt, UNFINISHED if answer.located else MOST_DOUBT)
+        ranked = _led_by(first, doubt, ranked)
         # An attempt that helps, but not enough, is still a hint at the place.
         species = {name: (p + (name in first.targets) * doubt) / (1 + doubt) for name, p in species.items()}
     if not answer.finished:
@@ -124,11 +71,7 @@ def check(objective: Objective, answer: Answer, settings: Mapping[str, Any]) -> 
     top = ranked[0]
     is_as_given = top.model is given
     explained = adequacy.passed and "hidden_input" not in top.kinds and not (top.kinds and is_as_given)
-    curves = {"nominal": bands.courses(nominal, names), "corrected": bands.courses(corrected, names)}
-    curves = {
-        side: each if np.isfinite(files.chi2(run)) else each * np.nan
-        for (side, each), run in zip(curves.items(), (nominal, corrected), strict=True)
-    }
+    curves = {"nominal": files.courses(nominal, names), "corrected": files.courses(corrected, names)}
     states, observables = bands.course_tables(objective.system, names, **answer.courses, **curves)
     fit = tables.fit_table(objective, answer.sd, nominal.prediction, corrected.prediction)
     diagnostics = {
@@ -170,6 +113,15 @@ def _firing(explanation: Explanation, given: Model) -> Explanation:
 
 def _unexplained(description: str, model: Model) -> Explanation:
     return Explanation("unexplained", 1.0, {}, (), description, (), {}, 0, 1.0, (), np.nan, model, {})
+
+
+def _led_by(first: Explanation, probability: float, ranked: list[Explanation]) -> list[Explanation]:
+    """In a group of its own, with the others sharing the rest of the probability."""
+    others = [_scaled(each, 1 - probability) for each in ranked if each.description != first.description]
+    edits = tuple(replace(each, probability=probability) for each in first.edits)
+    first = replace(first, probability=probability, group=0, group_probability=probability, edits=edits)
+    first = replace(first, variants={first.description: probability})
+    return [first, *(replace(each, group=each.group + 1) for each in others)]
 
 
 def _scaled(explanation: Explanation, share: float) -> Explanation:

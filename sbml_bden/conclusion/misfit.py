@@ -34,7 +34,7 @@ def records(problem: Problem, misfits: np.ndarray) -> list[dict[str, Any]]:
 
 def describe(found: Sequence[dict[str, Any]]) -> str:
     def where(record: dict[str, Any]) -> str:
-        times = [f"{each:.3g}" for each in record["times"]]
+        times = [f"{each:.5g}" for each in record["times"]]
         when = ", ".join(times) if len(times) <= MOST_NAMED else f"{times[0]} to {times[-1]}"
         return f"{record['observable']} at time {when}"
 
@@ -42,7 +42,7 @@ def describe(found: Sequence[dict[str, Any]]) -> str:
     missed += f"; and {len(found) - MOST_NAMED} more observables" * (len(found) > MOST_NAMED)
     fixed = ", ".join(each["observable"] for each in found if not each["movable"])
     reason = f". No edit can move {fixed}: it rests on no species that has an equation" if fixed else ""
-    return f"even the best attempt misses {missed}{reason}"
+    return f"misses {missed}{reason}"
 
 
 def estimated_sds(fit: pd.DataFrame) -> dict[str, dict[str, Any]]:

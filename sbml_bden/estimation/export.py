@@ -9,7 +9,8 @@ import pandas as pd
 from ..calibration.evidence import freed
 from ..calibration.likelihood import fitted_sigmas, log_likelihood
 from ..conclusion import bands, misfit
-from ..conclusion.last_check import smooth_pushes, simulate_file
+from ..conclusion.files import simulate_file
+from ..conclusion.last_check import smooth_pushes
 from ..conclusion.tables import fit_table
 from ..conclusion.ties import broken_ties
 from ..data.problem import Problem

@@ -88,7 +88,7 @@ def freed(names: list[str]) -> str:
 def cautions(result: "FitResult") -> list[str]:
     export, constants, found = result.export, result.constants, []
     if not result.adequate:
-        where = f"{misfit.describe(export.misfit).replace('even the best attempt', 'It', 1)}. " * bool(export.misfit)
+        where = f"It {misfit.describe(export.misfit)}. " * bool(export.misfit)
         found.append(f"{where}Do not rely on the constants or their intervals; `diagnose` looks for the cause.")
     if len(result.fit) <= len(constants):
         found.append("There are no more measurements than fitted constants, so a wrong model could fit as well.")

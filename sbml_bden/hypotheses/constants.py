@@ -50,6 +50,11 @@ class WrongValue(Edit):
         return (self.name, *(name for each in reading for name in (*each.reactants, *each.products)))
 
 
+def typo(objective: Objective, name: str) -> WrongValue:
+    given = objective.constants[name].parameter
+    return WrongValue(name, given.centre, name in objective.problem.model.states, given.lower, given.upper)
+
+
 def natural_value(name: str, sizes: Sizes) -> float | None:
     """What a value that the model has at 0 may be instead. None for a switch, or whatever else no rate grows with."""
     return beliefs.START_LEVEL * sizes.mean(name) if name in sizes.model.states else sizes.rate_constant(name)

@@ -48,6 +48,10 @@ class Network:
         reacting = {name for each in model.reactions.values() for name in (*each.reactants, *each.products)}
         self.held = [name for name, each in model.species.items() if each.held and name in reacting]
         self.held = [name for name in self.held if name not in model.rules and name not in model.rate_rules]
+        read = [model.depends_on(each.formula) for each in problem.observables]
+        self.unmeasured = [
+            name for name in self.states if [name] not in ([e for e in each if e in self.states] for each in read)
+        ]
         self._place = {name: place for place, name in enumerate(self.states)}
 
     def vector(self, moved: Mapping[str, float]) -> np.ndarray:

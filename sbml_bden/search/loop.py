@@ -102,7 +102,8 @@ class Search:
         moves, (best, *others) = self.moves, self.archive.ranked
         leader = best.hypothesis
         yield from (
-            (move, best) for move in ((moves.simplify, moves.add, moves.replace) if leader.edits else [moves.add])
+            (move, best)
+            for move in ((moves.simplify, moves.add, moves.replace, moves.partner) if leader.edits else [moves.add])
         )
         if leader.precision.is_loose:
             yield moves.tighten, best

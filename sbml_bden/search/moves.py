@@ -11,18 +11,20 @@ from ..fitting.parameters import Values, Variant
 from ..hidden.reconstruction import LETTING_GO, continuation
 from ..hypotheses.beliefs import EXACT, ROUGH
 from ..hypotheses.hypothesis import Hypothesis
+from ..hypotheses.reactions import NewReaction
 from ..hypotheses.revision import Ids
 from .archive import MARGIN, Archive, Entrant, Fitted
+from .neighbours import farthest_off, with_unseen_partners
 from .screen import Screen, View, view_of
 from .shortlist import Candidate, Ranking
 from .start import Start
 from .survey import Survey
 
 SCREEN, ROUND = 40, 3  # what a screen and a round of continuation cost, in linearisations
-LITTLE_TRUST, LIKELIEST = 0.1, 10  # a power of a screen's evidence, and how many edits it ranks for a replacement
-FIRSTS = 5
+LITTLE_TRUST = 0.1  # the power of a screen's evidence by which it ranks edits where it is in doubt
+LIKELIEST = 10  # edits that one move fits without a screen to vouch for them
+FIRSTS = 5  # of the exact and of the rough hypotheses get the other precision, however far behind they are
 SCREEN_ERROR = 3.0  # in log evidence, along a course that fits
-SECOND_CHANCES = 4  # of a screen's best edits are led in, if shooting fails
 LEADING_IN = np.geomspace(0.5, 0.03, 5)  # the hidden inputs' shares, from a course that is near the data already
 
 
@@ -93,13 +95,36 @@ class Moves:
         starts = [fitted.start, fitted.start._replace(values=self.given)]
         self.archive.enter((Entrant(each, starts) for each in others if self.is_open(each)), from_afar=True)
 
+    def partner(self, fitted: Fitted) -> None:
+        """In the place of an added reaction, the likeliest that differ from it only in what was not measured."""
+        archive, hypothesis = self.archive, fitted.hypothesis
+        for edit in (each for each in hypothesis.ordered if isinstance(each, NewReaction)):
+            base, others = (
+                hypothesis.without([edit]),
+                dict.fromkeys(with_unseen_partners(archive.priors.network, edit.effect)),
+            )
+            new = [each for each in others if base.plus(each) not in archive.fits]
+            likeliest = sorted(new, key=lambda each: -round(archive.priors.of_edit(each), 6))[:LIKELIEST]
+            starts = [
+                fitted.start.plus(each, {p.name: p.centre for p in each.parameters(archive.sizes)})
+                for each in likeliest
+            ]
+            found = [
+                Candidate(each, base.plus(each), start, 0.0) for each, start in zip(likeliest, starts, strict=True)
+            ]
+            archive.enter([each.entrant(in_doubt=True) for each in found], from_afar=True)
+
     def tighten(self, fitted: Fitted) -> None:
-        """One more edit, such as a typo, in the place of loose constants, along this fit's course."""
-        view, start = view_of(fitted.fit), fitted.start._replace(values=self.given)
-        found = Ranking(self.survey(fitted.hypothesis.at(EXACT), start, view)).varied(1.0)
-        named = [each for each in found if not each.hypothesis.is_free][: 2 * SECOND_CHANCES]
-        self.shoot(named, in_doubt=True)
-        self.lead_in([each for each in named[:SECOND_CHANCES] if self.is_open(each.hypothesis)], view)
+        """A typo or two, or one more edit, in the place of loose constants."""
+        base, start, values = fitted.hypothesis.at(EXACT), fitted.start._replace(values=self.given), fitted.fit.values
+        typos, entrants = farthest_off(fitted, 2), []
+        for edits in (*([each] for each in typos), typos):
+            known = start._replace(edits={**start.edits, **{each: {each.name: values[each.name]} for each in edits}})
+            entrants.append(Entrant(Hypothesis(base.edits.union(edits)), [known]))
+        self.archive.enter(entrants)
+        view = view_of(fitted.fit)._replace(responds=True)
+        found = Ranking(self.survey(base, start, view, fitted.revision.ids)).varied(1.0)
+        self.shoot([each for each in found if not each.hypothesis.is_free][:LIKELIEST], in_doubt=True)
 
     def reweigh(self, best: Fitted) -> None:
         """Give the hypotheses that matter, and the first few exact and rough ones, the best one's precision; and those

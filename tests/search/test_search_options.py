@@ -125,16 +125,16 @@ def test_a_protected_species_shields_the_constants_of_its_reactions():
 
 
 def test_a_file_that_cannot_be_simulated_is_not_exported(data, monkeypatch):
-    from sbml_bden.conclusion import last_check
+    from sbml_bden.conclusion import files
 
-    real = last_check.simulate_file
+    real = files.simulate_file
 
     def simulate_file(objective, model, parameters):
         if model is not objective.problem.model:
             raise InputError("it reaches no steady state")
         return real(objective, model, parameters)
 
-    monkeypatch.setattr(last_check, "simulate_file", simulate_file)
+    monkeypatch.setattr(files, "simulate_file", simulate_file)
     result = diagnose(CHAIN, data)
     assert result.corrected_sbml() == result.problem.model.sbml and not result.explained
     assert "cannot be simulated on its own" in str(result)

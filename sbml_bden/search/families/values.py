@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from ...hypotheses.beliefs import TYPO_SD
-from ...hypotheses.constants import WrongValue, natural_value
+from ...hypotheses.constants import WrongValue, natural_value, typo
 from ...hypotheses.revision import Edit
 from ..survey import Proposals, Survey
 
@@ -17,8 +17,8 @@ MULTIPLES = np.array([0.1, 0.2, 0.35, 3.0, 5.0, 9.0])
 def wrong_values(survey: Survey) -> Iterator[Proposals]:
     screen, constants = survey.screen, survey.screen.objective.constants
     edits = {
-        place: WrongValue(name, each.centre, name in survey.model.states, each.lower, each.upper)
-        for place, (name, (role, each)) in enumerate(constants.items())
+        place: typo(screen.objective, name)
+        for place, (name, (role, _)) in enumerate(constants.items())
         if role != "stated" and screen.sensitivities[:, place].any()
     }
     edits = {place: edit for place, edit in edits.items() if screen.base.plus(edit).is_possible}
