@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ..fitting.parameters import SharedScale
 
 # The structure
-NOTHING_WRONG = 0.3  # people diagnose a model mostly because it does not fit
+NOTHING_WRONG = 0.25  # people diagnose a model mostly because it does not fit
 ANOTHER_FAULT = 0.04  # the odds of each further fault
 ANOTHER_DETAIL = 0.2  # the odds that an existing step is wrong in a second way; an added one may need any detail
 MISSED = 0.03  # among loose constants, the odds that the search missed an ordinary edit that fits as well as its best
@@ -90,11 +90,11 @@ class Precision(NamedTuple):
 ROUGHNESS = SharedScale("rough", 0.11, 0.35)  # measured, or taken from a fit to like data
 _GUESSED = SharedScale("guessed", 1.1, 0.45)  # from the literature or the thumb: threefold off, and some far more
 _UNKNOWN_START = Doubt(SharedScale("start", 0.6, 0.9), heavy=True, zeros=True)
-EXACT = Precision("exact", 0.42)
-ROUGH = Precision("rough", 0.38, Doubt(ROUGHNESS), Doubt(ROUGHNESS, 0.25))  # the experimenter sets the initial values
-GUESSED = Precision("guessed", 0.17, Doubt(_GUESSED, heavy=True))
+EXACT = Precision("exact", 0.4)
+ROUGH = Precision("rough", 0.5, Doubt(ROUGHNESS), Doubt(ROUGHNESS, 0.25))  # the experimenter sets the initial values
+GUESSED = Precision("guessed", 0.08, Doubt(_GUESSED, heavy=True))
 GUESSED_START = Precision("guessed start", 0.01, None, _UNKNOWN_START)  # such as an oscillator's phase
-ALL_GUESSED = Precision("all guessed", 0.02, Doubt(_GUESSED, heavy=True, zeros=True), _UNKNOWN_START)
+ALL_GUESSED = Precision("all guessed", 0.01, Doubt(_GUESSED, heavy=True, zeros=True), _UNKNOWN_START)
 PRECISIONS = (EXACT, ROUGH, GUESSED, GUESSED_START, ALL_GUESSED)
 # Fitted to these very data, and so perhaps bent to hide a fault. Only the values themselves can show that.
 FITTED = Precision("fitted", 0.15, Doubt(SharedScale("fitted", 0.5, 0.15), heavy=True))

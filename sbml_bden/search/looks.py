@@ -14,7 +14,7 @@ from ..hypotheses.constants import free_values
 from ..hypotheses.hypothesis import Hypothesis
 from .archive import Fitted
 from .directions import Located
-from .moves import LITTLE_TRUST, ROUND, Moves
+from .moves import LITTLE_TRUST, ROUND, SECOND_CHANCES, Moves
 from .outlook import Outlook
 from .screen import View, view_of
 from .shortlist import Candidate, Ranking
@@ -23,7 +23,6 @@ from .start import Start
 FAR = 50.0  # the chi-square a point from which the model's own course is a doubtful start
 TRUSTS = (1.0, LITTLE_TRUST)  # the powers of a screen's evidence by which a doubtful course ranks the edits
 LED_IN, SHOT = 24, 8  # edits that are fitted with loose constants in one round, in either way
-SECOND_CHANCES = 4  # of a screen's best edits are led in, if shooting fails
 HELD_ROUNDS = 7
 NEAR = 0.7  # the width of a draw, over that of the prior
 

@@ -1,6 +1,7 @@
 """The search: one loop of moves over the archive, until none may change the answer."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -8,8 +9,9 @@ from ..fitting.objective import Objective
 from ..fitting.regridding import regridded
 from ..hypotheses.hypothesis import Hypothesis
 from ..hypotheses.prior import Priors
+from ..hypotheses.reactions import NewReaction
 from ..hypotheses.sizes import Sizes
-from .archive import Archive, Entrant, Fitted
+from .archive import MARGIN, Archive, Entrant, Fitted
 from .looks import TRUSTS, AsGiven, Looks
 from .moves import Moves
 from .outlook import Outlook
@@ -102,9 +104,10 @@ class Search:
         moves, (best, *others) = self.moves, self.archive.ranked
         leader = best.hypothesis
         yield from (
-            (move, best)
-            for move in ((moves.simplify, moves.add, moves.replace, moves.partner) if leader.edits else [moves.add])
+            (move, best) for move in ((moves.simplify, moves.add, moves.replace) if leader.edits else [moves.add])
         )
+        adding = (each for each in (best, *others) if any(isinstance(e, NewReaction) for e in each.hypothesis.edits))
+        yield from ((moves.partner, each) for each in islice(adding, 1) if each.score > best.score - MARGIN)
         if leader.precision.is_loose:
             yield moves.tighten, best
         beam = {_sort(each.hypothesis): each for each in reversed(others) if each.hypothesis.edits}

@@ -23,6 +23,7 @@ from .survey import Survey
 SCREEN, ROUND = 40, 3  # what a screen and a round of continuation cost, in linearisations
 LITTLE_TRUST = 0.1  # the power of a screen's evidence by which it ranks edits where it is in doubt
 LIKELIEST = 10  # edits that one move fits without a screen to vouch for them
+SECOND_CHANCES = 4  # of a screen's best edits are led in, if shooting fails
 FIRSTS = 5  # of the exact and of the rough hypotheses get the other precision, however far behind they are
 SCREEN_ERROR = 3.0  # in log evidence, along a course that fits
 LEADING_IN = np.geomspace(0.5, 0.03, 5)  # the hidden inputs' shares, from a course that is near the data already
@@ -85,6 +86,9 @@ class Moves:
                         ranking.varied(1.0) if hypothesis.is_free else ranking.varied(LITTLE_TRUST)[:LIKELIEST]
                     )
         self.shoot(candidates)
+        hoped = {each.hypothesis: each for each in candidates if each.expected > baseline - SCREEN_ERROR}
+        fallen = [each for each in hoped.values() if self.is_open(each.hypothesis) and not each.hypothesis.is_free]
+        self.lead_in(fallen[:SECOND_CHANCES], view)
 
     def simplify(self, fitted: Fitted) -> None:
         """Drop each edit, and try each other precision of the constants."""

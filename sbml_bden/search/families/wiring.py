@@ -114,7 +114,7 @@ def intermediates(survey: Survey) -> Iterator[Proposals]:
 
 def held_species(survey: Survey) -> Iterator[Proposals]:
     """Once released, a species moves the very rates that move it, so no first order can say how well it would do.
-    Each is taken to do as well as any hidden input."""
+    Each is taken to do as well as any hidden input, with the freer constants."""
     screen, located = survey.screen, survey.located
     held = [
         name for name in survey.network.held if any(each[:, survey.states.index(name)].any() for each in screen.kernels)
@@ -122,6 +122,6 @@ def held_species(survey: Survey) -> Iterator[Proposals]:
     if held:
         scores, levels = (
             np.full(len(held), max(located.scores.max(), screen.baseline)),
-            np.full(len(held), located.levels[0]),
+            np.full(len(held), len(screen.levels) - 1),
         )
         yield Proposals("held_species", scores, levels, scores, partial(listed, [HeldSpecies(name) for name in held]))
