@@ -107,7 +107,7 @@ class Network:
         """Every way to take a piece out of a law, with its share of the prior."""
         varying, found = {*self.drivers, *self.model.rules}, {}
         for site, step in self.steps.items():
-            for cut in {each.rate: each for each in cuts(step.rate, varying)}.values():
+            for cut in {each.rate: each for each in reversed([*cuts(step.rate, varying)])}.values():  # the outermost
                 lost = set(symbols(step.rate)) - set(symbols(cut.rate))
                 consumed = step.reactants if isinstance(site, str) else ()
                 if cut.rate == 0 or (cut.is_factor and lost.intersection(consumed)):

@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 
+from ..errors import InputError
 from ..fitting.objective import Objective
 from ..fitting.regridding import regridded
 from ..hypotheses.hypothesis import Hypothesis
@@ -64,6 +65,8 @@ class Search:
         rescued = Start(dict(zip(objective.constants, objective.system.values[:, 0], strict=True)))
         starts = [Start(self.as_given.values), rescued][: 2 - objective.is_integrable]
         archive.enter((Entrant(Hypothesis(precision=each), starts) for each in archive.precisions), from_afar=True)
+        if not archive.fits:
+            raise InputError("The model's response to its constants is not finite. Check its rate laws for 0/0.")
         archive.enter(each for each in known if each.hypothesis.precision in archive.precisions)
         self._report("screening candidates")
         self.located = self._looks.as_given(self.as_given.view)

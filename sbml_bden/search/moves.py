@@ -82,9 +82,8 @@ class Moves:
                 ranking = Ranking(self.survey(base, fitted.start, each, fitted.revision.ids))
                 candidates += ranking.above(baseline - MARGIN - SCREEN_ERROR)
                 if not base.edits and not each.responds:  # a screen can underrate the plainest edit, such as a decay
-                    candidates += (
-                        ranking.varied(1.0) if hypothesis.is_free else ranking.varied(LITTLE_TRUST)[:LIKELIEST]
-                    )
+                    trust, most = (1.0, None) if hypothesis.is_free else (LITTLE_TRUST, LIKELIEST)
+                    candidates += ranking.varied(trust)[:most]
         self.shoot(candidates)
         hoped = {each.hypothesis: each for each in candidates if each.expected > baseline - SCREEN_ERROR}
         fallen = [each for each in hoped.values() if self.is_open(each.hypothesis) and not each.hypothesis.is_free]
@@ -93,9 +92,8 @@ class Moves:
     def simplify(self, fitted: Fitted) -> None:
         """Drop each edit, and try each other precision of the constants."""
         hypothesis = fitted.hypothesis
-        others = [hypothesis.without([edit]) for edit in hypothesis.ordered] + [
-            *map(hypothesis.at, self.archive.precisions)
-        ]
+        others = [hypothesis.without([edit]) for edit in hypothesis.ordered]
+        others += map(hypothesis.at, self.archive.precisions)
         starts = [fitted.start, fitted.start._replace(values=self.given)]
         self.archive.enter((Entrant(each, starts) for each in others if self.is_open(each)), from_afar=True)
 
@@ -103,20 +101,13 @@ class Moves:
         """In the place of an added reaction, the likeliest that differ from it only in what was not measured."""
         archive, hypothesis = self.archive, fitted.hypothesis
         for edit in (each for each in hypothesis.ordered if isinstance(each, NewReaction)):
-            base, others = (
-                hypothesis.without([edit]),
-                dict.fromkeys(with_unseen_partners(archive.priors.network, edit.effect)),
-            )
+            base, entrants = hypothesis.without([edit]), []
+            others = dict.fromkeys(with_unseen_partners(archive.priors.network, edit.effect))
             new = [each for each in others if base.plus(each) not in archive.fits]
-            likeliest = sorted(new, key=lambda each: -round(archive.priors.of_edit(each), 6))[:LIKELIEST]
-            starts = [
-                fitted.start.plus(each, {p.name: p.centre for p in each.parameters(archive.sizes)})
-                for each in likeliest
-            ]
-            found = [
-                Candidate(each, base.plus(each), start, 0.0) for each, start in zip(likeliest, starts, strict=True)
-            ]
-            archive.enter([each.entrant(in_doubt=True) for each in found], from_afar=True)
+            for other in sorted(new, key=lambda each: -round(archive.priors.of_edit(each), 6))[:LIKELIEST]:
+                start = fitted.start.plus(other, {each.name: each.centre for each in other.parameters(archive.sizes)})
+                entrants.append(Candidate(other, base.plus(other), start, -np.inf).entrant(in_doubt=True))
+            archive.enter(entrants, from_afar=True)
 
     def tighten(self, fitted: Fitted) -> None:
         """A typo or two, or one more edit, in the place of loose constants."""
@@ -134,10 +125,10 @@ class Moves:
         """Give the hypotheses that matter, and the first few exact and rough ones, the best one's precision; and those
         that are exact or rough, the other of the two."""
         archive, entrants, ranked = self.archive, [], self.archive.ranked
-        firsts = [
-            each for tight in (EXACT, ROUGH) for each in [e for e in ranked if e.hypothesis.precision is tight][:FIRSTS]
-        ]
-        for each in dict.fromkeys([*(each for each in ranked if each.score > best.score - MARGIN), *firsts]):
+        chosen = [each for each in ranked if each.score > best.score - MARGIN]
+        for precision in (EXACT, ROUGH):
+            chosen += [each for each in ranked if each.hypothesis.precision is precision][:FIRSTS]
+        for each in dict.fromkeys(chosen):
             near = () if each.hypothesis.precision.is_loose else (EXACT, ROUGH)
             others = dict.fromkeys(map(each.hypothesis.at, (best.hypothesis.precision, *near)))
             entrants += [Entrant(other, [each.start]) for other in others if other not in archive.fits]

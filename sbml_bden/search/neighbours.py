@@ -32,6 +32,8 @@ def with_unseen_partners(network: Network, effect: Mapping[str, float]) -> Itera
 
 
 def _mass_action(network: Network, effect: Mapping[str, float]) -> Iterator[NewReaction]:
+    if effect in network.effects.values():  # a second step like one of the model's would only change a constant
+        return
     players = sorted(effect, key=lambda name: (effect[name], network.states.index(name)))
     for form in FORMS:
         roles = sorted(form.effect, key=form.effect.__getitem__)

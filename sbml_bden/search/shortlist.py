@@ -46,9 +46,9 @@ class Ranking:
         self._families = [each for proposals in found for each in proposals if each.kind in shares]
         self._ends = np.cumsum([0] + [len(each.scores) for each in self._families])
         self._scores = np.concatenate([[], *(each.scores for each in self._families)])
-        self._log_priors = np.concatenate([[], *map(self._rough_priors, self._families)])
+        self._log_priors = np.concatenate([[], *map(self._approximate_priors, self._families)])
 
-    def _rough_priors(self, family: Proposals) -> np.ndarray:
+    def _approximate_priors(self, family: Proposals) -> np.ndarray:
         if family.log_priors is not None:
             return family.log_priors + math.log(self.priors.shares[family.kind])
         best = np.argsort(-family.scores, kind="stable")[:3]
@@ -57,7 +57,7 @@ class Ranking:
 
     def _by(self, trust: float, floor: float = -np.inf) -> Iterator[Candidate]:
         """By prior times screened evidence to the power `trust`, of those whose evidence is over `floor`."""
-        base, seen = self.screen.base, set()
+        base, model, seen = self.screen.base, self.priors.network.model, set()
         merits = np.where(self._scores > floor, self._log_priors + trust * self._scores, -np.inf).round(6)
         top = np.flatnonzero((merits > -np.inf) & (merits >= np.sort(merits)[-DEPTH:][:1].max(initial=-np.inf)))
         located = [dict(each.direction).keys() for each in base.edits if isinstance(each, FreeInput)]
@@ -68,10 +68,7 @@ class Ranking:
             if edit in seen or edit in base.edits:
                 continue
             seen.add(edit)
-            states = (
-                set(edit.touches(self.priors.network.model)) & set(self.priors.network.states) if located else set()
-            )
-            if any(states <= each for each in located):  # a free input would only hide it
+            if any(each >= set(edit.touches(model)) & set(model.states) for each in located):  # a free input hides it
                 continue
             at_level = replace(base, precision=self.screen.levels[family.levels[number]])
             odds = self.priors.log_prior(at_level.plus(edit)) - self.priors.log_prior(at_level)

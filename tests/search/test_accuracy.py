@@ -29,6 +29,7 @@ FAULTS = {
     "a conversion": (model("Q -> S; 0.3 * Q"), PLAIN, "reaction", "missing", {"Q": -1, "S": 1}),
     "a binding step": (model("S + R -> Q; 0.1 * S * R"), PLAIN, "reaction", "missing", {"S": -1, "R": -1, "Q": 1}),
     "a fast equilibrium": (model("Q -> R; 4 * Q - 3 * R"), PLAIN, "reaction", "missing", {"Q", "R"}),
+    "a turnover": (model("-> R; 3 - 0.9 * R"), PLAIN, "reaction", "missing", {"R"}),
     "an inhibited conversion": (model("S -> Q; 2 * S / (1 + R^2)"), PLAIN, "reaction", "missing", {"S": -1, "Q": 1}),
     "catalysed production": (model("-> Q; 0.3 * R"), PLAIN, "interaction", "missing", {"Q": 1}),
     "catalysed removal": (model("P -> ; 0.15 * R * P"), PLAIN, "interaction", "missing", {"P": -1}),
@@ -77,6 +78,11 @@ def test_a_planted_fault_is_named_and_repaired(name):
     assert targets in (None, top.targets, set(top.targets))
     real, ours = (course(each, TIMES, "SPQR", UNSEEN) for each in (true, result.corrected_sbml()))
     assert (np.abs(ours - real) < 0.04 * real.max(axis=0)).all()
+
+
+def test_a_users_own_law_is_found():
+    result = diagnose(model("Q -> S; 0.5 * Q * cos(time)^2"), PLAIN, extra=["Q -> S; k * Q * cos(time)^2"])
+    assert (result.explanations[0].kinds, result.explained) == (("user",), True)
 
 
 def test_an_input_that_no_edit_describes_is_located():
