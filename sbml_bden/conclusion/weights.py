@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import log_ndtr, softmax
 
 from ..findings import Verdict
-from ..hypotheses.beliefs import CLEARLY_OFF, MISSED, VISIBLE
+from ..hypotheses.beliefs import ABSORBED, CLEARLY_OFF, MISSED, VISIBLE
 from ..hypotheses.constants import WrongValue
 from ..hypotheses.hypothesis import Fault
 from ..search.archive import Archive, Fitted
@@ -58,11 +58,11 @@ def _faults(fitted: Fitted) -> list[FittedFault]:
 
 def _log_prior_of_size(archive: Archive, fitted: Fitted, fault: FittedFault) -> float:
     """The part of the prior that keeps a fault apart from none (Johnson and Rossell 2010): it is one that these data
-    can show, even to a modeller who refits loose constants, and a typo is more than rough."""
-    edit, size, rest = fault.edits[0], fault.size, fitted.hypothesis.without(fault.edits)
+    can show, most often even to a modeller who refits loose constants; and a typo is more than rough."""
+    edit, rest, total = fault.edits[0], fitted.hypothesis.without(fault.edits), float(log_ndtr(fault.size - VISIBLE))
     if fitted.hypothesis.precision.is_loose and rest in archive.fits:
-        size = min(size, np.sqrt(2 * max(fitted.log_likelihood - archive.fits[rest].log_likelihood, 0.0)))
-    total = float(log_ndtr(size - VISIBLE))
+        left = np.sqrt(2 * max(fitted.log_likelihood - archive.fits[rest].log_likelihood, 0.0))
+        total += max(float(log_ndtr(left - VISIBLE)), np.log(ABSORBED))
     if isinstance(edit, WrongValue) and edit.given and not edit.is_initial:
         off = np.log(fitted.fit.values[edit.name][0] / edit.given)
         total += np.log(1.3 - 1.27 * np.exp(-((off / CLEARLY_OFF) ** 4)))  # of mean 1 under the typo's prior

@@ -5,11 +5,12 @@ from typing import NamedTuple
 from ..fitting.parameters import SharedScale
 
 # The structure
-NOTHING_WRONG = 0.25  # people diagnose a model mostly because it does not fit
+NOTHING_WRONG = 0.3  # people diagnose a model mostly because it does not fit
 ANOTHER_FAULT = 0.04  # the odds of each further fault
 ANOTHER_DETAIL = 0.2  # the odds that an existing step is wrong in a second way; an added one may need any detail
 MISSED = 0.03  # among loose constants, the odds that the search missed an ordinary edit that fits as well as its best
 VISIBLE = 4.0  # sds by which a fault moves the predictions, taken together: a smaller one is none that these data show
+ABSORBED = 0.15  # the odds of one that a refit of loose constants would hide all the same
 KINDS = {  # each kind's share of all faults
     "reaction": 0.075,
     "interaction": 0.17,
@@ -61,10 +62,9 @@ START_LEVEL = 0.3  # of its state's mean level: what an initial value of 0 may r
 
 
 class Doubt(NamedTuple):
-    """Each value of a sort is off by a factor, whose logarithm has the sd `share` times an inferred scale."""
+    """Each value of a sort is off by a factor, whose logarithm has an inferred sd."""
 
     scale: SharedScale
-    share: float = 1.0
     heavy: bool = False
     zeros: bool = False  # whether values of 0 are in doubt too
 
@@ -87,11 +87,12 @@ class Precision(NamedTuple):
         return any(doubt and doubt.heavy for doubt in (self.kinetic, self.initial))
 
 
-ROUGHNESS = SharedScale("rough", 0.11, 0.35)  # measured, or taken from a fit to like data
+_ROUGH_START = SharedScale("rough start", 0.015, 1.0)  # the experimenter sets these, and most often well
+_ROUGH = SharedScale("rough", 0.11, 0.35)  # measured, or taken from a fit to like data
 _GUESSED = SharedScale("guessed", 1.1, 0.45)  # from the literature or the thumb: threefold off, and some far more
 _UNKNOWN_START = Doubt(SharedScale("start", 0.6, 0.9), heavy=True, zeros=True)
 EXACT = Precision("exact", 0.4)
-ROUGH = Precision("rough", 0.5, Doubt(ROUGHNESS), Doubt(ROUGHNESS, 0.25))  # the experimenter sets the initial values
+ROUGH = Precision("rough", 0.5, Doubt(_ROUGH), Doubt(_ROUGH_START))
 GUESSED = Precision("guessed", 0.08, Doubt(_GUESSED, heavy=True))
 GUESSED_START = Precision("guessed start", 0.01, None, _UNKNOWN_START)  # such as an oscillator's phase
 ALL_GUESSED = Precision("all guessed", 0.01, Doubt(_GUESSED, heavy=True, zeros=True), _UNKNOWN_START)

@@ -78,11 +78,11 @@ def free_values(objective: Objective, precision: Precision, among: set[str], siz
         if role == "stated":
             free.append(parameter)
         elif doubt and name in among:
-            parameter = parameter._replace(sd=doubt.share, heavy=doubt.heavy, scale=doubt.scale)
+            parameter = parameter._replace(sd=1.0, heavy=doubt.heavy, scale=doubt.scale)
             if parameter.centre:
                 free.append(parameter)
             elif doubt.zeros and sizes and (natural := natural_value(name, sizes)):
                 # An initial value of 0 may well be right, but a rate constant of 0 was left blank.
-                at_zero = parameter._replace(sd=doubt.share * natural, additive=True, lower=0.0)
+                at_zero = parameter._replace(sd=natural, additive=True, lower=0.0)
                 free.append(at_zero if role == "initial" else parameter._replace(centre=natural))
     return free

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..fitting.local import Fit
 from ..hidden.shapes import along
-from ..hypotheses.beliefs import EXACT, ROUGH, ROUGHNESS
+from ..hypotheses.beliefs import EXACT, ROUGH
 from ..hypotheses.hypothesis import Hypothesis
 from ..hypotheses.revision import Ids
 from ..inference.laplace import inverse_root
@@ -80,7 +80,8 @@ class Screen:
         misfit = np.nan_to_num(objective.misfit(course.prediction) * root)[self.order]
         self.target = misfit + np.concatenate(undone) + self.design @ self.position
         spread = variant.prior.spread(self.position)
-        is_rough = np.array([variant.parameters[each].scale == ROUGHNESS for each in variant.owner])
+        rough = [doubt.scale for doubt in (ROUGH.kinetic, ROUGH.initial) if doubt]
+        is_rough = np.array([variant.parameters[each].scale in rough for each in variant.owner])
         self.spreads = [np.where(is_rough, 0.0, spread) if level is EXACT else spread for level in self.levels]
         self.projectors, targets, occams = [], [], []
         for level, spread in zip(self.levels, self.spreads, strict=True):
