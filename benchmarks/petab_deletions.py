@@ -1,6 +1,6 @@
 """Published models with their real data: diagnose each intact, then with one reaction deleted at a time.
 
-    python benchmarks/petab_deletions.py FOLDER --rows deletions.csv [--models Boehm Bruno] [--refit] [--draws 5] [--jobs 2]
+    python benchmarks/petab_deletions.py FOLDER --rows deletions.csv [--models Boehm Bruno] [--refit] [--draws 5]
 
 FOLDER holds PEtab problems, one a subfolder. At most ten reactions of a model are deleted, evenly spaced in the file.
 A deletion counts if chi-square rises by 30 or more. It is found if one of the top three explanations is a missing
