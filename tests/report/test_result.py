@@ -29,7 +29,7 @@ def test_the_dictionary_follows_the_documented_format(chain):
     assert list(found["hidden_inputs"]) == [each.name for each in chain.problem.conditions]
     band = found["hidden_inputs"]["control"]["C"]
     rows = chain.hidden_inputs.query("condition == 'control' and name == 'C'")
-    assert band == {column: rows[column].tolist() for column in ("time", "mean", "lower", "upper")}
+    assert band == {column: rows[column].tolist() for column in ("time", "mean", "lower", "upper", "edit")}
 
 
 def test_numbers_that_are_not_finite_become_null(chain):

@@ -77,8 +77,11 @@ def test_a_curated_file_gets_a_removed_reaction_back(shared, number, name, equat
 
 
 def test_pinene_gets_the_dimers_back_reaction(measured):
+    """The intact model misses pyronene too, so a pair of edits fits better, but must not be claimed as sure."""
     result = sbml_bden.diagnose(perturb.remove_reaction("pinene", "dimer -> alloocimene"), measured / "pinene.csv")
-    assert result.explanations[0].targets == {"dimer": -1, "alloocimene": 1}
+    single = next(each for each in result.explanations if len(each.edits) == 1)
+    assert single.targets == {"dimer": -1, "alloocimene": 1}
+    assert single is result.explanations[0] or result.explanations[0].probability < 0.9
     assert ((result.fit["value"] - result.fit["corrected"]) ** 2).sum() < 22
 
 
