@@ -92,12 +92,11 @@ class _Curves:
 
 def _sd_prior(own: _Curves, curves: list[_Curves]) -> SdPrior:
     """What the table and the other observables lead one to expect of an observable's sd."""
-    alike = [each for each in curves if each.is_stated == own.is_stated]
+    others = [each for each in curves if each.is_stated == own.is_stated and each is not own]
     if own.is_stated:
-        widest = 1.2 * float(np.clip(np.median([each.scatter for each in alike]), 1.0, UNDERSTATED))
+        widest = 1.2 * float(np.clip(np.median([each.scatter for each in others or [own]]), 1.0, UNDERSTATED))
         return SdPrior(1.0, np.inf, widest)
-    others = [each.scatter / each.largest for each in alike if each is not own]
-    usual = NOISIER * np.median(others) if others else np.inf
+    usual = NOISIER * np.median([each.scatter / each.largest for each in others]) if others else np.inf
     return SdPrior(*(share * own.largest for share in (FINEST, float(usual), COARSEST)))
 
 

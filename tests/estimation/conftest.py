@@ -19,6 +19,7 @@ def rivals():
         "stable": "A = 10; B = 0; k1 = 2; J1: A -> B; k1 * A",
         "right": right,
         "reversible": f"{right}; k3 = 0.1; J3: B -> A; k3 * B",
+        "steady loss": right.replace("k2 * B", "k2"),
         "wrong loss": right.replace("k2 * B", "k2 * A"),
     }
 

@@ -14,7 +14,7 @@ STARTS = {"A": "fixed", "B": "fixed"}
 def test_the_true_model_beats_a_smaller_and_a_larger_one(chain, rivals, has_sd):
     table = sbml_bden.compare(rivals, chain if has_sd else chain.drop(columns="sd"), constants=STARTS)
     assert list(table) == ["probability", "log_evidence", "aicc", "bic", "adequate"]
-    assert list(table.index[:2]) == ["right", "reversible"] and table["adequate"].tolist() == [True, True, False, False]
+    assert list(table.index[:2]) == ["right", "reversible"] == list(table.index[table["adequate"]])
     assert table["probability"].sum() == pytest.approx(1) and table["bic"].idxmin() == "right"
 
 

@@ -119,3 +119,9 @@ def test_a_petab_problem_comes_back_with_its_constants_and_its_sd(tmp_path, chai
     assert result.log_likelihood == pytest.approx(stats.norm.logpdf(residuals, scale=written["sigma"]).sum(), abs=0.01)
     ends = np.sqrt(residuals @ residuals / stats.chi2.ppf([0.975, 0.025], len(chain) - 2))
     assert found.loc["sigma", ["lower", "upper"]].tolist() == pytest.approx(ends, rel=0.01)
+
+
+def test_an_observable_that_misfits_does_not_pass_for_an_understated_sd(chain, rivals):
+    result = sbml_bden.fit(rivals["steady loss"], chain)
+    assert not result.adequate
+    assert sbml_bden.fit(rivals["right"], chain.assign(sd=0.05)).adequate
