@@ -20,7 +20,9 @@ def _components(pools: list[list[Weighed]]) -> list[tuple[Weighed, float]]:
     """The best hypothesis in each of the likeliest places, with that place's share. The top explanation's is first."""
     places: dict[tuple, list[Weighed]] = {}
     for each in (each for pool in pools for each in pool):
-        places.setdefault((frozenset(each.targets), each.verdict == "exogenous"), []).append(each)
+        # The elastic net's draws stand for any mechanism in a place. An input's are only of its own shape.
+        shape = each.fitted.hypothesis.edits if each.verdict == "exogenous" else None
+        places.setdefault((frozenset(each.targets), shape), []).append(each)
     shares = [(same[0], sum(each.probability for each in same)) for same in places.values()]
     heavy = shares[:1] + [each for each in shares[1:] if each[1] > LIGHTEST_COMPONENT][: MOST_COMPONENTS - 1]
     return [(each, share / sum(share for _, share in heavy)) for each, share in heavy]
