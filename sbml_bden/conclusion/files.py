@@ -57,8 +57,8 @@ class Files:
         except InputError:
             reason = "cannot be simulated on its own"
         else:
-            if self.chi2(trajectory) <= self.chi2(self.nominal):
-                return replace(explanation, chi2=self.chi2(trajectory)), trajectory
+            if (chi2 := self.chi2(trajectory)) <= self.chi2(self.nominal):
+                return replace(explanation, chi2=chi2), trajectory
             reason = "fits worse than the given model"
         if explanation.kinds:
             self.withheld.append({"description": explanation.description, "reason": reason})

@@ -82,7 +82,7 @@ def check(objective: Objective, answer: Answer, settings: Mapping[str, Any]) -> 
         "misfit": misfits,
         "estimated_sd": misfit.estimated_sds(fit[objective.noise.groups >= 0]),
         "outliers": fit.loc[answer.outliers, ["condition", "time", "observable"]].to_dict("records"),
-        "broken_ties": broken_ties(objective.problem, top),
+        "broken_ties": broken_ties(objective.problem, top.model, {each.id: each.value for each in top.constants}),
         "withheld": files.withheld,
     }
     return Findings(

@@ -1,11 +1,11 @@
 """What the given model ties together by its numbers alone, and a refit has pulled apart."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from ..data.problem import Condition, Problem
-from ..findings import Explanation
 from ..model.model import Model
 from ..simulation.equations import FIRST_STATE, Equations
 from ..simulation.fluxes import model_fluxes
@@ -13,12 +13,12 @@ from ..simulation.fluxes import model_fluxes
 AT_REST, MOVING = 1e-3, 2e-2  # a state's net rate, over its turnover
 
 
-def broken_ties(problem: Problem, explanation: Explanation) -> list[str]:
+def broken_ties(problem: Problem, refitted: Model, changed: Mapping[str, float]) -> list[str]:
     """In words. An initial assignment is a formula, and needs no mention: it follows its constants."""
-    model, changed = problem.model, {each.id: each.value for each in explanation.constants}
+    model = problem.model
     if not changed.keys() & model.initial.keys():
         return []
-    before, after = (_imbalance(problem, each) for each in (model, explanation.model))
+    before, after = (_imbalance(problem, each) for each in (model, refitted))
     woken = [name for name in model.states if before[name] < AT_REST and after.get(name, 0.0) > MOVING]
     found = [f"{', '.join(woken)} no longer {'starts' if len(woken) == 1 else 'start'} at rest"] if woken else []
     values = {name: value for name, value in model.initial.items() if isinstance(value, float) and value not in (0, 1)}

@@ -14,7 +14,6 @@ from ..conclusion.last_check import smooth_pushes
 from ..conclusion.tables import fit_table
 from ..conclusion.ties import broken_ties
 from ..data.problem import Problem
-from ..findings import Estimate, Explanation
 from ..fitting.adequacy import judge
 from ..fitting.local import Fit
 from ..fitting.objective import Objective
@@ -56,8 +55,6 @@ def export(problem: Problem, fit: Fit) -> Export:
     sd = fit.variant.objective.sd * fit.noise.scales * np.where(is_laplace(problem), np.sqrt(2), 1.0)
     points = fit_table(objective, sd, prediction, prediction).drop(columns=["nominal", "nominal_residual"])
     stated = points["corrected_residual"][~is_estimated].to_numpy()
-    estimates = tuple(Estimate(name, given[name], value, value, value) for name, value in values.items())
-    refit = Explanation("none", 1.0, {}, (), "", (), {}, 0, 1.0, estimates, np.nan, model, parameters)
     return Export(
         model=model,
         parameters=parameters,
@@ -72,7 +69,7 @@ def export(problem: Problem, fit: Fit) -> Export:
         estimated_sds=misfit.estimated_sds(points[is_estimated]),
         noise_factor=float(np.sqrt(stated @ stated / max(len(stated), 1))),
         outliers=outliers,
-        broken_ties=broken_ties(problem, refit),
+        broken_ties=broken_ties(problem, model, values),
         freed=freed(fit),
     )
 
