@@ -12,6 +12,7 @@ import tidytable
 from .data import columns, load_problem
 from .data.conditions import DEFAULT, read_conditions
 from .data.names import Names
+from .data.units import Converter
 from .errors import InputError
 from .model.lookup import require
 from .model.model import Model
@@ -42,8 +43,8 @@ def simulate_measurements(
     observables = model.states if observables is None else observables
     wanted = [observables] if isinstance(observables, str) else list(observables)
     labels = [DEFAULT] if conditions is None else _condition_names(model, conditions)
-    if not len(times) or not (times >= 0).all():
-        raise InputError("Give one or more times, from 0 on.")
+    if not len(times) or not (times > -np.inf).all():
+        raise InputError("Give one or more times, as numbers.")
     if not wanted:
         raise InputError("There is nothing to measure: name one or more observables.")
     if replicates not in range(1, MAX_ROWS // (len(labels) * len(times) * len(wanted)) + 1):
@@ -75,9 +76,12 @@ def simulate_measurements(
 
 def _condition_names(model: Model, conditions: tidytable.Source) -> list[str]:
     try:  # `load_problem` reports what else is wrong with the table
-        return list(read_conditions(tidytable.read(conditions, columns.CONDITION), Names(model), []))
+        sheet, names = tidytable.read(conditions, (*columns.CONDITION, *columns.TIME)), Names(model)
+        plans = read_conditions(sheet, names, Converter(names, []), []).named
     except tidytable.TableError as error:
         raise InputError(str(error)) from None
+    rests = {plan.rest for name, plan in plans.items() if plan.rest not in ("", name)}
+    return [name or DEFAULT for name in plans if name not in rests]
 
 
 def _sd(model: Model, table: pd.DataFrame, noise: float | Mapping[str, float]) -> pd.Series:

@@ -10,6 +10,7 @@ from .sheet import Sheet
 from .units import split_unit
 
 _ABSOLUTE = "sd|std|stdev|std dev|st dev|standard deviation|sigma|sem|se|stderr|std err|standard error|error"
+_ABSOLUTE += "|noise parameters"  # as PEtab has it
 _RELATIVE = f"rel(?:ative)? (?:{_ABSOLUTE})|(?:{_ABSOLUTE}) rel(?:ative)?|cv|rsd|coefficient of variation"
 _KIND = f"(?:(?P<relative>{_RELATIVE})|{_ABSOLUTE})".replace(" ", r"[\s_.]*")
 _BARE, _AFTER, _BEFORE = (

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from . import unit_columns, units
+from . import unit_columns
 from .numbers import GAPS, is_number, is_quantity
 from .roles import Role, names_a_group, role_of
 from .sheet import Sheet
@@ -19,7 +19,8 @@ _NO, _YES = "0|no|n|false|f|ok", "1|yes|y|true|t|ok|pass(ed)?|good"
 _REFUSED = {
     Role.REST: (
         "0|no|false",
-        "asks for pre-equilibration, which only a PEtab problem can state; give one, or delete it",
+        "asks for a treatment before the start, which is not read here; give it a time among the conditions, name a "
+        "steady state in a column called preequilibration, or delete it",
     ),
     Role.CENSORING: (f"{_NO}|=", "marks censored values, which cannot be used; leave those blank, and delete it"),
     Role.EXCLUSION: (_NO, "marks rows to leave out; delete those rows, and then the column"),
@@ -44,8 +45,8 @@ def check(sheet: Sheet, columns: Sequence[str], rows: pd.DataFrame, time: str, v
     """
     problems = []
     for column in columns if len(rows) else ():
-        cells, role = cells_of(sheet, column).loc[rows.index], role_of(column)
-        if role is Role.UNIT or (role is None and cells.any() and all(map(units.is_unit, set(cells) - {""}))):
+        cells = cells_of(sheet, column).loc[rows.index]
+        if unit_columns.holds_units(sheet, column):
             owner = unit_columns.owner(sheet, column, time)
             by = "condition" if owner in columns and owner else "observable"
             groups = rows[by] if owner != time else pd.Series("", rows.index)

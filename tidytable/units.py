@@ -1,4 +1,4 @@
-"""Units as headers and cells spell them. They are compared, and never converted."""
+"""Units as headers and cells spell them. `conversion` has the factors between them."""
 
 import re
 import unicodedata

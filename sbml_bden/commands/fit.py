@@ -23,6 +23,5 @@ def run(options: argparse.Namespace) -> int:
     finally:  # a closed pipe must not cost the files
         result.save(folder)
     print(f"\nReport: {folder / 'fit.html'}\nModel:  {folder / 'fitted.xml'}")
-    if result.problem.petab:
-        print(f"PEtab:  {folder / 'petab' / 'problem.yaml'}")
+    print(f"PEtab:  {folder / 'petab' / 'problem.yaml'}")
     return REJECTED if options.check and not result.adequate else 0

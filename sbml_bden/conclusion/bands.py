@@ -26,7 +26,7 @@ def shown_nodes(system: System) -> np.ndarray:
     """The steps' ends up to the last finite measurement, condition by condition."""
     grid = system.grid
     nodes = np.concatenate([np.arange(grid.size)[course.main][::2] for course in grid.courses])
-    return nodes[grid.time[nodes] <= 1.000001 * (system.horizon or np.inf)]
+    return nodes[grid.time[nodes] - system.start <= 1.000001 * (system.horizon or np.inf)]
 
 
 def table(system: System, names: Sequence[str], **columns: np.ndarray) -> pd.DataFrame:

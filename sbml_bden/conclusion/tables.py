@@ -50,11 +50,11 @@ def left_out_table(fit: pd.DataFrame, residuals: np.ndarray | None) -> pd.DataFr
 def even_courses(table: pd.DataFrame, names: Sequence[str]) -> tuple[np.ndarray, float]:
     """The means (name, condition, time) at even times, and the step between those."""
     condition, time, mean = (table[column].to_numpy() for column in ("condition", "time", "mean"))
-    even, courses = np.linspace(0, time.max(), EVEN_POINTS), []
+    even, courses = np.linspace(time.min(), time.max(), EVEN_POINTS), []
     for each in dict.fromkeys(condition):
         times, means = (column[condition == each].reshape(len(names), -1) for column in (time, mean))
         courses.append([np.interp(even, times[0], row) for row in means])
-    return np.array(courses).swapaxes(0, 1), float(even[1])
+    return np.array(courses).swapaxes(0, 1), float(even[1] - even[0])
 
 
 def correlation_table(inputs: pd.DataFrame, states: pd.DataFrame, species: Mapping[str, float]) -> pd.DataFrame:

@@ -5,11 +5,22 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
-from tidytable import Sheet, TableError, extras
+from tidytable import Sheet, TableError, extras, unit_columns
 from tidytable.roles import Role, role_of
 
+from .units import Cells, Converter, converted
+
 TIME = ("time", "t", "times", "time point")
-CONDITION = ("condition", "condition id", "simulation condition id", "condition name", "experiment", "treatment")
+CONDITION: tuple[str, ...] = (
+    "condition",
+    "condition id",
+    "simulation condition id",
+    "condition name",
+    "experiment",
+    "treatment",
+)
+CONDITION += ("experiment id",)
+REST = ("preequilibration condition id", "preequilibration condition", "preequilibration", "pre-equilibration", "rest")
 REPLICATE = ("replicate", "replicate id", "rep", "repeat")
 
 
@@ -38,6 +49,28 @@ def times(sheet: Sheet, column: str, used: np.ndarray, problems: list[str], *, i
         if f"{sheet.where(place)}, " not in reported:
             problems.append(f"{sheet.where(place, column)}: the time is missing; fill it in, or delete the row")
     return time
+
+
+def in_model_time(
+    sheet: Sheet, column: str, time: np.ndarray, spare: list[str], converter: Converter, problems: list[str]
+) -> np.ndarray:
+    """(rows,) the `time` of a column, converted. One of the `spare` columns may give its unit."""
+    given, factors = np.isfinite(time), np.ones(len(time))
+    units = np.array(unit_columns.units_of(sheet, column, column, spare, problems))
+    factors[given] = converter.time(Cells(sheet, np.flatnonzero(given), units[given].tolist()))
+    return converted(time, factors)
+
+
+def rests(sheet: Sheet, column: str | None) -> list[str]:
+    """The cells of a pre-equilibration column, if there is one."""
+    return extras.cells_of(sheet, column).tolist() if column else [""] * len(sheet)
+
+
+def unread(sheet: Sheet, spare: list[str], time: str, values: Sequence[str], doses: Sequence[str] = ()) -> list[str]:
+    """The `spare` columns but those that give the unit of a column that is read."""
+    read = {unit_columns.column_of(sheet, column, time, spare) for column in (time, *values)}
+    read |= {unit_columns.column_of(sheet, column, time, spare, shared=False) for column in doses}
+    return [column for column in spare if column not in read]
 
 
 def labels(sheet: Sheet, column: str, used: np.ndarray, problems: list[str]) -> list[str]:

@@ -10,10 +10,12 @@ import numpy as np
 
 from tidytable import Sheet, TableError, extras, key
 from tidytable.deviations import Deviation, deviation, shares
+from tidytable.unit_columns import units_of
 
 from .doses import ROUNDING
 from .names import Names
 from .problem import Problem, Uncertainty
+from .units import Cells, Converter, converted
 
 Known: TypeAlias = Mapping[str, float | str | Uncertainty | None]
 
@@ -21,7 +23,7 @@ COLUMNS = ("constant", "parameter", "parameter id", "id", "name")
 _WORDS = {"fixed": 0.0, "free": None}
 
 
-def read_constants(sheet: Sheet, names: Names, problems: list[str]) -> Known:
+def read_constants(sheet: Sheet, names: Names, converter: Converter, problems: list[str]) -> Known:
     """One row a constant, with any of the columns sd, lower and upper."""
     label, value = sheet.find(*COLUMNS), sheet.find("value", "nominal value")
     stated = next(
@@ -31,14 +33,23 @@ def read_constants(sheet: Sheet, names: Names, problems: list[str]) -> Known:
     if label is None or not (stated or any(limits)):
         raise TableError(f"{sheet.name} needs a column called constant, and one or more of sd, lower and upper")
     read = (label, value, stated and stated.column, *limits)
-    problems += extras.check_list(sheet, [column for column in sheet.columns if column not in read])
+    spare = [column for column in sheet.columns if column not in read]
+    problems += extras.check_list(sheet, spare)
+
+    def numbers(column: str) -> np.ndarray:
+        """In the model's units."""
+        found, factors = sheet.numbers(column, infinite=column != value, problems=problems), np.ones(len(sheet))
+        for place, (word, unit) in enumerate(zip(sheet.text(label), units_of(sheet, column, "", spare), strict=True)):
+            if (meaning := names.resolve(word)) and np.isfinite(found[place]):
+                own, (factors[place],) = converter.values(Cells(sheet, [place], [unit or meaning.unit]), meaning)
+                if own.per != meaning.per:
+                    problems.append(f"{sheet.where(place)}: give {word} as the amount or concentration that its id is")
+        return converted(found, factors)
+
     if value:
-        problems += _other_values(sheet, label, value, names)
+        problems += _other_values(sheet, label, value, numbers(value), names)
     sd = _sds(sheet, stated, problems) if stated else np.full(len(sheet), np.nan)
-    lower, upper = (
-        sheet.numbers(column, infinite=True, problems=problems) if column else np.full(len(sheet), np.nan)
-        for column in limits
-    )
+    lower, upper = (numbers(column) if column else np.full(len(sheet), np.nan) for column in limits)
     known = {}
     for place, name in enumerate(sheet.text(label)):
         if name in known:
@@ -58,12 +69,10 @@ def _sds(sheet: Sheet, stated: Deviation, problems: list[str]) -> np.ndarray:
     return shares(worded, stated._replace(relative="cv" in key(column)), problems)
 
 
-def _other_values(sheet: Sheet, label: str, column: str, names: Names) -> list[str]:
+def _other_values(sheet: Sheet, label: str, column: str, values: np.ndarray, names: Names) -> list[str]:
     """The table cannot set a constant, so a column of values must repeat the model's."""
     problems: list[str] = []
-    for place, (word, value) in enumerate(
-        zip(sheet.text(label), sheet.numbers(column, problems=problems), strict=True)
-    ):
+    for place, (word, value) in enumerate(zip(sheet.text(label), values, strict=True)):
         own = names.model.initial.get(meaning.id) if (meaning := names.resolve(word)) else None
         if isinstance(own, float) and not (np.isnan(value) or math.isclose(own, value, rel_tol=ROUNDING)):
             problems.append(f"{sheet.where(place, column)}: the model has {own:g}; change {word} there, not here")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tidytable import Sheet, TableError, extras, titles, units
+from tidytable import Sheet, TableError, extras, titles
 from tidytable.unit_columns import units_of
 
 from ..model.formula import Call, Formula, interpolation, times
@@ -13,13 +13,18 @@ from ..model.model import Model
 from . import columns
 from .conditions import match
 from .names import Names
+from .problem import Condition
+from .units import Cells, Converter, converted
 
 MAX_POINTS = 2000  # of one input, over all conditions: each is a piece of its rule
 
 Courses = Mapping[str, Mapping[str, Formula]]  # id: condition, or "" for all: its value in time
 
 
-def read_inputs(sheet: Sheet, names: Names, conditions: Sequence[str], time_unit: str, problems: list[str]) -> Courses:
+def read_inputs(
+    sheet: Sheet, names: Names, conditions: Sequence[str], converter: Converter, problems: list[str]
+) -> tuple[Courses, float]:
+    """In the model's units, and with their earliest time."""
     time_column = columns.time_column(sheet, names.ids)
     sheet = titles.without_titles(sheet, time_column)
     condition = columns.role(sheet, columns.CONDITION, names.ids)
@@ -27,31 +32,31 @@ def read_inputs(sheet: Sheet, names: Names, conditions: Sequence[str], time_unit
     others = [column for column in sheet.cells if column not in (time_column, condition, replicate)]
     spare = [column for column in others if not column or not names.resolve(column) and columns.is_extra(sheet, column)]
     read = [column for column in others if column not in spare]
-    unit = max(units_of(sheet, time_column, time_column, spare))
-    if unit and time_unit and units.spelling(unit.lower()) != units.spelling(time_unit.lower()):
-        problems.append(f"{sheet.name} has times in {unit} and the measurements in {time_unit}; use the model's unit")
 
     series = {}
     for column in read:
         meaning = names.resolve(column)
         values = sheet.numbers(column, problems=problems)
+        unit, given = np.array(units_of(sheet, column, time_column, spare, problems)), ~np.isnan(values)
         if meaning is None:
             problems.append(f"{sheet.name}: the column {names.unknown(column)}")
         elif reason := _unfit(meaning.id, names.model) or ("has two columns" if meaning.id in series else ""):
             problems.append(f"{sheet.name}: the input {meaning.id} {reason}")
-        elif units.is_logarithm(meaning.unit):
-            problems.append(f"{sheet.name}: {column} holds logarithms; give the values themselves")
-        elif np.count_nonzero(~np.isnan(values)) > MAX_POINTS:
+        elif np.count_nonzero(given) > MAX_POINTS:
             problems.append(f"{sheet.name}: {column} has more than {MAX_POINTS:,} points, the limit; thin it out")
-        elif not np.isnan(values).all():
+        elif given.any():
+            meaning, factors = converter.values(Cells(sheet, np.flatnonzero(given), unit[given].tolist()), meaning)
+            values[given] = converted(values[given], factors)
             series[meaning.id] = values, meaning.per
     if not series:
         raise TableError(*[] if problems else [f"{sheet.name} has no measured input beside the time"])
 
     used = np.asarray(np.isfinite([values for values, _ in series.values()]).any(axis=0))
-    keys = columns.keys(sheet, time_column, condition, replicate)[used]
-    problems += extras.check(sheet, spare, keys, time_column, read) + titles.check(sheet, keys)
-    time = columns.times(sheet, time_column, used, problems, infinite=False)
+    time = np.where(used, columns.times(sheet, time_column, used, problems, infinite=False), np.nan)
+    time = columns.in_model_time(sheet, time_column, time, spare, converter, problems)
+    keys = columns.keys(sheet, time_column, condition, replicate).assign(time=time)[used]
+    problems += extras.check(sheet, columns.unread(sheet, spare, time_column, read), keys, time_column, read)
+    problems += titles.check(sheet, keys)
     words = columns.labels(sheet, condition, used, problems) if condition else [""] * len(sheet)
     matched = match(words, conditions or words, sheet.name, "the conditions or the measurements", problems)
     owner = np.array([matched.get(word, word) for word in words])
@@ -65,10 +70,35 @@ def read_inputs(sheet: Sheet, names: Names, conditions: Sequence[str], time_unit
                 problems.append(f"{sheet.name}: {name} repeats its times; add a condition or a replicate column")
             else:
                 courses[name][each] = times(course, per)
-    return courses
+    return courses, float(time[np.isfinite(time)].min(initial=0.0))
 
 
 def with_inputs(
+    model: Model,
+    courses: Courses,
+    conditions: Sequence[Condition],
+    labels: Sequence[tuple[str, str]],
+    problems: list[str],
+) -> tuple[Model, list[Condition], str | None]:
+    """The model and conditions with the inputs, and the parameter that picks a condition's if they differ.
+
+    `labels` are what the table of inputs calls each condition and, if that is another, its rest.
+    """
+    for each in conditions:
+        both = [name for settings in each.all_settings for name in settings if name in courses]
+        problems += [f"{name} is both a measured input and set by the condition {each.name}" for name in both]
+    order = list(dict.fromkeys([own for own, _ in labels] + [rest for _, rest in labels if rest]))
+    model, selector = _with_rules(model, courses, order, problems)
+    if selector is None:
+        return model, list(conditions), None
+    picked = []
+    for each, (own, rest) in zip(conditions, labels, strict=True):
+        before = None if each.before is None else {**each.before, selector: 1.0 + order.index(rest or own)}
+        picked.append(replace(each, settings={**each.settings, selector: 1.0 + order.index(own)}, before=before))
+    return model, picked, selector
+
+
+def _with_rules(
     model: Model, courses: Courses, conditions: Sequence[str], problems: list[str]
 ) -> tuple[Model, str | None]:
     """The model, and the new parameter that counts the conditions from 1 if their inputs differ."""

@@ -37,7 +37,8 @@ def long(sheet: Sheet, label: str, keys: list[str], names: Names, problems: list
     values = _value_columns(sheet)
     if not values:
         raise TableError(f"{sheet.name} has the column {label}, so it needs one called value too")
-    if len({units.spelling(sheet.units[column]) for column in values} - {""}) > 1:
+    said = {units.spelling(sheet.units[column]): sheet.units[column] for column in values if sheet.units[column]}
+    if len(said) > 1 and not all(map(units.is_unit, said.values())):
         problems.append(f"{sheet.name}: the columns {' and '.join(values)} have different units; use one")
     rest = [column for column in sheet.cells if column not in (*keys, label, *values)]
     stated = [deviation(sheet, column, lambda word: key(word) in VALUE) for column in rest]
@@ -148,6 +149,6 @@ def _resolve(labels: dict[str, tuple[str, str, str]], names: Names, problems: li
             continue
         found[label] = meaning = meaning._replace(unit=unit or meaning.unit)
         other, unit = first.setdefault(meaning.id, (label, meaning.unit))
-        if units.spelling(unit) != units.spelling(meaning.unit):
+        if units.spelling(unit) != units.spelling(meaning.unit) and not units.conflict(unit, meaning.unit):
             problems.append(f"{place}: {other} and {label} are both {meaning.id}; use one unit, or a condition column")
     return found

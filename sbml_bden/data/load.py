@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -11,18 +12,19 @@ import numpy as np
 from tidytable import Source
 
 from ..errors import InputError
+from ..model.formula import symbols
 from ..model.model import Model
 from ..sbml.read import read_model
-from . import columns
+from . import columns, experiments
 from . import constants as constant_table
 from . import observables as formulas
-from .conditions import DEFAULT, MAX_CONDITIONS, Settings, match, read_conditions
-from .doses import check_doses
+from .conditions import DEFAULT, EVERY, Plans, read_conditions
 from .inputs import Courses, read_inputs, with_inputs
 from .measurements import Entries, read_measurements
 from .names import Names
-from .problem import Condition, Measurements, Problem, Uncertainty
+from .problem import Measurements, Problem, Uncertainty
 from .reading import Reading, refuse
+from .units import Converter
 
 
 def load_problem(
@@ -51,22 +53,25 @@ def load_problem(
         from .petab_in import read_petab
 
         problem = read_petab(model)
+        converter = Converter(Names(problem.model), reading.problems)
     elif data is None:
         raise InputError("There are no measurements: give a table beside the model, or a PEtab problem's YAML file.")
     elif noise not in ("normal", "lognormal"):
         raise InputError(f'noise must be "normal" or "lognormal", not {noise!r}.')
     else:
         names = _names(read_model(model), observables, reading)
-        problem = _from_tables(names, data, conditions, inputs, noise == "lognormal", reading)
+        converter = Converter(names, reading.problems, partial(formulas.is_chosen, unknown_scale, names))
+        problem = _from_tables(names, (data, conditions, inputs), converter, noise == "lognormal", reading)
         problem = formulas.with_unknowns(problem, names, unknown_scale, unknown_offset, reading.problems)
     if constants is not None:
         with reading.going_on():
             if not isinstance(constants, Mapping):
                 sheet = reading.table("constants", constants, constant_table.COLUMNS)
-                constants = constant_table.read_constants(sheet, Names(problem.model), reading.problems)
+                constants = constant_table.read_constants(sheet, Names(problem.model), converter, reading.problems)
             problem = constant_table.with_constants(problem, constants, reading.problems)
     refuse(reading.problems)
-    return replace(problem, checksums={**problem.checksums, **reading.checksums})
+    notes = (*converter.notes(), *problem.notes)
+    return replace(problem, checksums={**problem.checksums, **reading.checksums}, notes=notes)
 
 
 def _names(model: Model, observables: Mapping[str, str] | Source | None, reading: Reading) -> Names:
@@ -81,66 +86,52 @@ def _names(model: Model, observables: Mapping[str, str] | Source | None, reading
 
 
 def _from_tables(
-    names: Names, data: Source, conditions: Source | None, inputs: Source | None, lognormal: bool, reading: Reading
+    names: Names,
+    tables: tuple[Source, Source | None, Source | None],
+    converter: Converter,
+    lognormal: bool,
+    reading: Reading,
 ) -> Problem:
-    problems, own_names = reading.problems, Names(names.model) if names.formulas else names
+    """`tables` are the measurements, the conditions and the inputs."""
+    (data, conditions, inputs), model = tables, names.model
+    problems, own_names = reading.problems, Names(model) if names.formulas else names
     entries: Entries | None = None
-    settings: Settings | None = None
-    courses: Courses = {}
-    with reading.going_on():
-        entries = read_measurements(reading.table("data", data, columns.TIME), names, problems, positive=lognormal)
+    plans = Plans()
     if conditions is not None:
         with reading.going_on():
-            sheet = reading.table("conditions", conditions, columns.CONDITION)
-            settings = read_conditions(sheet, own_names, problems, inputs=inputs is not None)
-    named = _condition_names(entries, settings, problems) if entries else {}
-    order = list(dict.fromkeys(named.values()))
+            sheet = reading.table("conditions", conditions, (*columns.CONDITION, *columns.TIME))
+            plans = read_conditions(sheet, own_names, converter, problems, inputs=inputs is not None)
+    with reading.going_on():
+        sheet = reading.table("data", data, columns.TIME)
+        entries = read_measurements(sheet, names, plans, converter, problems, positive=lognormal)
+    courses: Courses = {}
+    first_input = 0.0
     if inputs is not None:
         with reading.going_on():
             sheet = reading.table("inputs", inputs, columns.TIME)
-            courses = read_inputs(
-                sheet, own_names, list(settings or order), entries.time_unit if entries else "", problems
-            )
-    if entries and not problems:
-        doses = [dose for dose in entries.doses if dose.meaning.id not in courses]
-        problems += check_doses(doses, [named[word] for word in entries.condition], settings or {}, names.model)
-    if len(order) > 1 and conditions is None and not problems and all("" in each for each in courses.values()):
-        problems.append(
-            f"the measurements have the conditions {', '.join(order[:8])}, but nothing says how they differ; "
-            "give a table of conditions, or rename that column replicate"
-        )
-    refuse(reading.problems)
+            labels = list(filter(None, plans.named)) or dict.fromkeys(entries.condition if entries else ())
+            known = [each or DEFAULT for each in labels]
+            courses, first_input = read_inputs(sheet, own_names, known, converter, problems)
+    found, condition = experiments.group(entries, plans, model, courses, problems) if entries else ({}, np.zeros(0))
+    if not problems and all(EVERY in each for each in courses.values()):
+        experiments.check_differences(found, plans, problems)
+    refuse(problems)
     assert entries is not None
 
-    model, selector = with_inputs(names.model, courses, order, problems) if courses else (names.model, None)
-    built = []
-    for number, name in enumerate(order, 1):
-        own = dict(settings[name]) if settings else {}
-        problems += [
-            f"{each} is both a measured input and set by the condition {name}" for each in own if each in courses
-        ]
-        built.append(Condition(name, own | ({selector: float(number)} if selector else {})))
-    position = {word: order.index(name) for word, name in named.items()}
-    condition = np.array([position[word] for word in entries.condition])
+    start = experiments.earliest(entries, plans, first_input)
+    built = [experiments.condition(name, each, plans, start, model) for each, name in found.items()]
+    observables = tuple(formulas.observable(meaning, names, lognormal=lognormal) for meaning in entries.meanings)
+    observed = {name for each in observables for name in symbols(each.formula)}
+    experiments.check_effects(built, model, observed, problems)
+    selector = None
+    if courses:
+        labelled = [(each.label or DEFAULT, each.rest if each.rest in plans.named else "") for each in found]
+        model, built, selector = with_inputs(model, courses, built, labelled, problems)
     return Problem(
         model,
-        tuple(formulas.observable(meaning, names, lognormal=lognormal) for meaning in entries.meanings),
+        observables,
         tuple(built),
         Measurements(condition, entries.observable, entries.time, entries.value, entries.sd),
         uncertainty={selector: Uncertainty(sd=0.0)} if selector else {},
+        notes=tuple(experiments.notes(built, found, plans)),
     )
-
-
-def _condition_names(entries: Entries, settings: Settings | None, problems: list[str]) -> dict[str, str]:
-    """From each word in the measurements' condition column to its condition's name."""
-    words = list(dict.fromkeys(entries.condition))
-    if len(words) > MAX_CONDITIONS:
-        problems.append(f"the measurements have {len(words):,} conditions; the limit is {MAX_CONDITIONS:,}")
-        return {}
-    if settings is None:
-        return {word: word or DEFAULT for word in words}
-    if words != [""]:
-        return match(words, settings, "the measurements", "the table of conditions", problems)
-    if len(settings) > 1:
-        problems.append("there are several conditions, so the measurements need a column called condition")
-    return {"": next(iter(settings))}

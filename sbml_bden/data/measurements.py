@@ -1,17 +1,21 @@
 """A long or wide table of measurements, as one entry a value."""
 
+from collections import Counter
 from dataclasses import dataclass
 from difflib import get_close_matches
 
 import numpy as np
+import pandas as pd
 
-from tidytable import Sheet, TableError, extras, key, titles, units
+from tidytable import Sheet, TableError, extras, key, split_unit, titles, units
 from tidytable.unit_columns import owner, units_of
 
 from . import columns, layouts
-from .doses import Dose, setting
+from .conditions import Plans
+from .doses import Dose, read_dose, setting
 from .names import Meaning, Names
 from .sds import read_sds
+from .units import Cells, Converter, converted
 
 MAX_MEASUREMENTS = 100_000
 ROUNDING = 1e-14
@@ -19,25 +23,31 @@ ROUNDING = 1e-14
 
 @dataclass(frozen=True)
 class Entries:
-    """The arrays and `condition` are (measurements,), in the table's order."""
+    """The arrays and the lists of words are (measurements,), in the table's order."""
 
+    source: str  # the table's name
     meanings: list[Meaning]  # of the observables, without units
     observable: np.ndarray  # index into `meanings`
     condition: list[str]  # "" if the table has none
+    rest: list[str]  # the cells of a pre-equilibration column, likewise
+    series: np.ndarray  # one number for each observable and replicate
     time: np.ndarray
     value: np.ndarray
     sd: np.ndarray
-    time_unit: str
     doses: list[Dose]
 
 
-def read_measurements(sheet: Sheet, names: Names, problems: list[str], *, positive: bool) -> Entries:
-    """`positive` refuses values that have no logarithm."""
+def read_measurements(
+    sheet: Sheet, names: Names, plans: Plans, converter: Converter, problems: list[str], *, positive: bool
+) -> Entries:
+    """In the model's units. `positive` refuses values that have no logarithm."""
     time_column = columns.time_column(sheet, names.ids)
     sheet = titles.without_titles(sheet, time_column)
-    condition = columns.role(sheet, columns.CONDITION, names.ids)
-    replicate = columns.role(sheet, columns.REPLICATE, names.ids)
-    keys = [each for each in (time_column, condition, replicate) if each]
+    condition, replicate, rest = (
+        columns.role(sheet, each, names.ids) for each in (columns.CONDITION, columns.REPLICATE, columns.REST)
+    )
+    borrowed = _borrowed(sheet, names, plans, problems)
+    keys = [each for each in (time_column, condition, replicate, rest, *borrowed) if each]
     rows = columns.keys(sheet, time_column, condition, replicate)
     label = columns.role(sheet, layouts.OBSERVABLE, names.ids)
     if label and layouts.is_long(sheet, label):
@@ -49,19 +59,33 @@ def read_measurements(sheet: Sheet, names: Names, problems: list[str], *, positi
     given = ~np.isnan(value)
     if given.sum() > MAX_MEASUREMENTS:
         raise TableError(f"{sheet.name} has {given.sum():,} measurements; the limit is {MAX_MEASUREMENTS:,}")
-    used = np.asarray(given.any(axis=1))
-    sd = _sds(sheet, layout, time_column, problems, logged=positive)
-    doses = {column: meaning for column in layout.spare if (meaning := setting(sheet, column, names))}
-    spare = [column for column in layout.spare if column not in doses]
+    used, row = np.asarray(given.any(axis=1)), np.nonzero(given)[0]
+    unit = _units(sheet, layout, names, time_column, problems)
+    sd = _sds(sheet, layout, unit, time_column, converter, problems, logged=positive)
+    time = columns.times(sheet, time_column, used, problems, infinite=True)
+    time = columns.in_model_time(sheet, time_column, np.where(used, time, np.nan), layout.spare, converter, problems)
+    conditions = columns.labels(sheet, condition, used, problems) if condition else [""] * len(sheet)
+
+    dosed = borrowed | {
+        each: (meaning.id, meaning) for each in layout.spare if (meaning := setting(sheet, each, names))
+    }
+    doses = []
+    for column, (word, meaning) in dosed.items():
+        own = units_of(sheet, column, time_column, layout.spare, problems, shared=False)
+        doses.append(read_dose(sheet, column, word, meaning, own, row, converter, problems))
+    if twice := [word for word, count in Counter(dose.key for dose in doses).items() if count > 1]:
+        problems.append(f"{sheet.name}: two columns set {twice[0]}; keep one")
+    spare = columns.unread(sheet, layout.spare, time_column, list(layout.values), list(dosed))
+    spare = [column for column in spare if column not in dosed]
+    apart = [conditions, *(sheet.text(column) for column in filter(None, (rest, *dosed)))]
+    rows = rows.assign(time=time, condition=["|".join(each) for each in zip(*apart, strict=True)])
     problems += _misspelt(sheet, spare) or extras.check(sheet, spare, rows[used], time_column, list(layout.values))
     problems += titles.check(sheet, rows[used])
 
-    time = columns.times(sheet, time_column, used, problems, infinite=True)
-    conditions = columns.labels(sheet, condition, used, problems) if condition else [""] * len(sheet)
     # The sd of equal replicates often comes out as a rounding error instead of 0.
     nothing = ROUNDING * (1.0 if positive else np.abs(value))
     checks = {
-        "the time is negative; count it from the start of the simulation": used & (time < 0),
+        "a sample needs a finite time, or inf for a steady state": used & (time == -np.inf),
         "an sd must be above 0; leave it blank to have it estimated": (given & (sd <= nothing)).any(axis=1),
         "log-normal noise needs values above 0; leave this one blank": positive & (value <= 0).any(axis=1),
     }
@@ -70,45 +94,87 @@ def read_measurements(sheet: Sheet, names: Names, problems: list[str], *, positi
     if not used.any() and not problems:
         problems.append(f"{sheet.name} has no measured value")
 
-    row = np.nonzero(given)[0]
-    meanings = [meaning._replace(unit="") for meaning in layout.meanings]
-    kept = list(dict.fromkeys(meanings[each] for each in index[given].tolist() if each >= 0))
-    position = {meaning: place for place, meaning in enumerate(kept)}
-    observable = np.array([*(position.get(meaning, -1) for meaning in meanings), -1])[index[given]]
+    meanings, observable, factors = _observables(sheet, layout.meanings, index[given], row, unit[given], converter)
+    series = np.column_stack([pd.factorize(rows["replicate"])[0][row], np.nonzero(given)[1], observable])
     return Entries(
-        kept,
+        sheet.name,
+        meanings,
         observable,
         [conditions[place] for place in row.tolist()],
+        np.array(columns.rests(sheet, rest), object)[row].tolist(),
+        np.unique(series, axis=0, return_inverse=True)[1].ravel(),
         time[row],
-        value[given],
-        sd[given],
-        max(units_of(sheet, time_column, time_column, spare)),
-        [
-            Dose(f"{sheet.name}: the column {column}", meaning, sheet.numbers(column, problems=problems)[row])
-            for column, meaning in doses.items()
-        ],
+        converted(value[given], factors),
+        sd[given] if positive else converted(sd[given], factors),
+        doses,
     )
 
 
-def _sds(sheet: Sheet, layout: layouts.Layout, time: str, problems: list[str], *, logged: bool) -> np.ndarray:
-    """(rows, columns of values). What an sd means depends on its value's unit, so that is checked here too."""
+def _borrowed(sheet: Sheet, names: Names, plans: Plans, problems: list[str]) -> dict[str, tuple[str, Meaning]]:
+    """The columns that formulas in the table of conditions name, each with that word and what it is a dose of."""
+    found = {}
+    for word, (meaning, where) in plans.borrowed.items():
+        if column := sheet.find(word):
+            found[column] = word, meaning
+        else:
+            problems.append(f"{where}: {names.unknown(word)}, nor a column of {sheet.name}; give a number or a formula")
+    return found
+
+
+def _observables(
+    sheet: Sheet, labelled: list[Meaning], index: np.ndarray, row: np.ndarray, unit: np.ndarray, converter: Converter
+) -> tuple[list[Meaning], np.ndarray, np.ndarray]:
+    """The distinct meanings; and each measurement's index among them, and its factor to the model's unit."""
+    plain = [meaning._replace(unit="") for meaning in labelled]
+    position: dict[Meaning, int] = {}
+    observable, factors = np.full(len(index), -1), np.ones(len(index))
+    for meaning in dict.fromkeys(plain[each] for each in index.tolist() if each >= 0):
+        rows = np.isin(index, [place for place, each in enumerate(plain) if each == meaning])
+        meaning, factors[rows] = converter.values(Cells(sheet, row[rows], unit[rows].tolist()), meaning, measured=True)
+        observable[rows] = position.setdefault(meaning, len(position))
+    return list(position), observable, factors
+
+
+def _units(sheet: Sheet, layout: layouts.Layout, names: Names, time: str, problems: list[str]) -> np.ndarray:
+    """(rows, columns of values), from the observable's label, the header or a column of units."""
+    unit = np.full(layout.numbers.shape, "", object)
+    for place, column in enumerate(layout.values):
+        own = [layout.meanings[each].unit if each >= 0 else "" for each in layout.observable[:, place].tolist()]
+        pairs = list(zip(own, units_of(sheet, column, time, layout.spare, problems), strict=True))
+        for first, second in dict.fromkeys(pairs):
+            if units.conflict(first, second):
+                problems.append(f"{sheet.name}: {column} is said to be in {first} and in {second}; give one unit")
+        unit[:, place] = [max(pair, key=_telling) for pair in pairs]
+        if (meaning := names.resolve(column)) and not meaning.unit and split_unit(column)[1]:
+            unit[unit[:, place] == split_unit(column)[1], place] = (
+                ""  # the brackets are part of a name, as in Ca (free)
+            )
+    return unit
+
+
+def _telling(unit: str) -> tuple[bool, ...]:
+    return units.is_logarithm(unit), units.is_unit(unit), bool(unit)
+
+
+def _sds(
+    sheet: Sheet,
+    layout: layouts.Layout,
+    unit: np.ndarray,
+    time: str,
+    converter: Converter,
+    problems: list[str],
+    *,
+    logged: bool,
+) -> np.ndarray:
+    """(rows, columns of values), each in its value's `unit`."""
     sd = np.full(layout.numbers.shape, np.nan)
     for place, (column, stated) in enumerate(layout.values.items()):
-        own = [layout.meanings[each].unit if each >= 0 else "" for each in layout.observable[:, place].tolist()]
-        pairs = list(zip(own, units_of(sheet, column, time, layout.spare), strict=True))
-        for first, second in dict.fromkeys(pairs):
-            if units.is_logarithm(f"{first} {second}"):
-                problems.append(
-                    f"{sheet.name}: {column} holds logarithms; give the values themselves, with log-normal noise"
-                )
-            elif units.conflict(first, second):
-                problems.append(f"{sheet.name}: {column} is said to be in {first} and in {second}; give one unit")
         if stated:
-            unit = [first or second for first, second in pairs]
+            given, value = unit[:, place].tolist(), layout.numbers[:, place]
             for each in (each for each in layout.spare if owner(sheet, each, time) == stated.column):
-                if any(own and own != other for own, other in zip(sheet.text(each), unit, strict=True)):
+                if any(own and own != other for own, other in zip(sheet.text(each), given, strict=True)):
                     problems.append(f"{sheet.name}: the column {each} is not read; put the unit in the sd's header")
-            sd[:, place] = read_sds(sheet, stated, column, layout.numbers[:, place], unit, problems, logged=logged)
+            sd[:, place] = read_sds(sheet, stated, column, value, given, problems, converter.remarks, logged=logged)
     return sd
 
 

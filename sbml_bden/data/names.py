@@ -19,7 +19,7 @@ _INITIAL = re.compile(r"\]_0|^init\(|\.Initial")
 
 class Meaning(NamedTuple):
     id: str
-    per: Formula = 1.0  # the compartment, where the table has a concentration and the id stands for an amount
+    per: Formula = 1.0  # the compartment if the table has a concentration and the id is an amount; 1 / that if reversed
     unit: str = ""
 
 

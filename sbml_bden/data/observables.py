@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 from tidytable import Sheet, TableError, extras
 
 from ..errors import InputError
-from ..model.formula import Formula, divide, plus, substitute, symbols, times
+from ..model.formula import Call, Formula, divide, plus, substitute, symbols, times
 from ..sbml.math import parse_formula
 from .names import Meaning, Names, Spellings, themselves
 from .problem import Observable, Problem, Uncertainty
@@ -30,18 +30,25 @@ def formula_texts(sheet: Sheet) -> dict[str, str]:
     return texts
 
 
-def read_formulas(texts: Mapping[str, str], names: Names, problems: list[str]) -> dict[str, Formula]:
+def parse(text: str, names: Names) -> Formula:
     """`[A]` in a formula is A's concentration."""
-    model = names.model
-    marks = {f"_concentration_{name}": divide(name, names.per(name)) for name in model.species}
+    try:
+        formula = parse_formula(re.sub(r"\[(\w+)\]", r"_concentration_\1", text), names.model)
+    except InputError as error:
+        raise InputError(str(error).replace("_concentration_", "")) from None
+    species = names.model.species
+    return substitute(formula, {f"_concentration_{name}": divide(name, names.per(name)) for name in species})
+
+
+def read_formulas(texts: Mapping[str, str], names: Names, problems: list[str]) -> dict[str, Formula]:
     formulas: dict[str, Formula] = {}
     for name, text in texts.items():
         try:
-            formula = parse_formula(re.sub(r"\[(\w+)\]", r"_concentration_\1", str(text)), model)
+            formula = parse(str(text), names)
         except InputError as error:
-            problems.append(f"the observable {name}: {str(error).replace('_concentration_', '')}")
+            problems.append(f"the observable {name}: {error}")
             formula = 0.0
-        formulas[str(name)] = formula = substitute(formula, marks)
+        formulas[str(name)] = formula
         for symbol in symbols(formula):
             if symbol not in names.ids:
                 word = symbol.removeprefix("_concentration_")
@@ -52,9 +59,19 @@ def read_formulas(texts: Mapping[str, str], names: Names, problems: list[str]) -
 
 def observable(meaning: Meaning, names: Names, *, lognormal: bool) -> Observable:
     scale: Literal["lin", "log"] = "log" if lognormal else "lin"
+    if isinstance(meaning.per, Call):
+        return Observable(f"amount of {meaning.id}", times(meaning.id, meaning.per.args[1]), scale)
     if meaning.per != 1:
         return Observable(f"[{meaning.id}]", divide(meaning.id, meaning.per), scale)
     return Observable(meaning.id, names.formulas.get(meaning.id, meaning.id), scale)
+
+
+def is_chosen(choice: Unknown, names: Names, name: str) -> bool:
+    """Whether the observable with this id is among those that get an unknown scale or offset."""
+    if not isinstance(choice, Collection) or (isinstance(choice, str) and choice == "shared"):
+        return bool(choice)
+    meanings = (names.resolve(str(word)) for word in ([choice] if isinstance(choice, str) else choice))
+    return any(meaning and meaning.id == name for meaning in meanings)
 
 
 def with_unknowns(problem: Problem, names: Names, scale: Unknown, offset: Unknown, problems: list[str]) -> Problem:

@@ -1,25 +1,27 @@
-"""A corrected model, with the rest of its problem, as PEtab again."""
+"""A corrected model, with the rest of its problem, as PEtab."""
 
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 
-from ..errors import InputError
 from ..model.model import Model
 from ..sbml.write import write_sbml
-from .petab_text import MODEL, PARAMETERS, as_written
+from .petab_protocol import bounds, is_parameter, protocol_files
+from .petab_text import MODEL, PARAMETERS, as_text, as_written, version
 from .problem import Problem
 
-REACH = 1000.0  # a new constant may be refitted this many times larger or smaller
 
+def petab_files(
+    problem: Problem, corrected_model: Model, fitted_parameters: Mapping[str, float], sd: np.ndarray | None = None
+) -> dict[str, str]:
+    """Name: text of each file, for one folder. Of a PEtab problem, only the model and the parameter table differ.
 
-def petab_files(problem: Problem, corrected_model: Model, fitted_parameters: Mapping[str, float]) -> dict[str, str]:
-    """Name: text of each file, for one folder. Only the model and the parameter table differ from the user's.
-
-    `fitted_parameters` are those of the observables, noise and conditions, as in `Problem.parameters`.
+    `fitted_parameters` are those of the observables, noise and conditions, as in `Problem.parameters`. Plain tables
+    become version 2, with the estimated `sd` (measurement,) where they state none.
     """
     if not problem.petab:
-        raise InputError("Only a problem that was read from PEtab can be written as PEtab.")
+        return protocol_files(problem, corrected_model, {**problem.parameters, **fitted_parameters}, sd)
     before = {**problem.model.initial, **problem.parameters}
     after = {**corrected_model.initial, **problem.parameters, **fitted_parameters}
     table = as_written(problem.petab[PARAMETERS])
@@ -32,12 +34,13 @@ def petab_files(problem: Problem, corrected_model: Model, fitted_parameters: Map
         elif isinstance(value := after.get(name), float):
             rows.append(row | _refitted(row, value))
     for name, value in corrected_model.initial.items():
-        if name not in before and isinstance(value, float) and _is_parameter(name, corrected_model):
+        if name not in before and isinstance(value, float) and is_parameter(name, corrected_model):
             rows.append(_new(name, value))
-    text = pd.DataFrame(rows, columns=None if rows else table.columns).to_csv(
-        sep="\t", index=False, lineterminator="\n"
-    )
-    return {**problem.petab, MODEL: write_sbml(corrected_model), PARAMETERS: text}
+    written = pd.DataFrame(rows, columns=None if rows else table.columns)
+    if version(problem.petab) == 2:
+        written = written.drop(columns=[each for each in ["parameterScale"] if each not in table], errors="ignore")
+        written["estimate"] = written["estimate"].replace("1", "true")
+    return {**problem.petab, MODEL: write_sbml(corrected_model), PARAMETERS: as_text(written)}
 
 
 def _refitted(row: Mapping[str, str], value: float) -> dict[str, str]:
@@ -51,17 +54,12 @@ def _refitted(row: Mapping[str, str], value: float) -> dict[str, str]:
 
 
 def _new(name: str, value: float) -> dict[str, str]:
-    reach = REACH * (abs(value) or 1.0)
+    lower, upper = bounds(value)
     return {
         "parameterId": name,
         "parameterScale": "log10" if value > 0 else "lin",
-        "lowerBound": f"{value / REACH if value > 0 else -reach:.3g}",
-        "upperBound": f"{reach:.3g}",
+        "lowerBound": f"{lower:g}",
+        "upperBound": f"{upper:g}",
         "nominalValue": repr(float(value)),
         "estimate": "1",
     }
-
-
-def _is_parameter(name: str, model: Model) -> bool:
-    """What PEtab allows in its parameter table."""
-    return not any(name in kind for kind in (model.species, model.compartments, model.rate_rules, model.local))

@@ -1,9 +1,8 @@
-"""A PEtab problem's files: read from disk, and checked by the petab library."""
+"""A PEtab problem's files, of version 1 or 2, as text."""
 
 import hashlib
 import io
 import os
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,16 +16,11 @@ from tidytable import TableError
 from tidytable.grid import read_bytes, to_text
 
 from ..errors import InputError
-from .reading import refuse
-
-try:
-    import petab.v1 as petab
-except ImportError:
-    raise InputError("PEtab problems need the petab library: pip install 'sbml-bden[petab]'") from None
 
 INDEX, MODEL, PARAMETERS = "problem.yaml", "model.xml", "parameters.tsv"
-_NUMBERS = {"measurements": ["time", "measurement"], "parameters": ["nominalValue", "lowerBound", "upperBound"]}
+_NUMBERS = ["time", "measurement", "nominalValue", "lowerBound", "upperBound"]
 _TABLES = {"conditions": "condition", "measurements": "measurement", "observables": "observable"}
+_TABLES_2 = {**_TABLES, "experiments": "experiment", "mapping": "mapping", "parameters": "parameter"}
 
 
 def read_files(source: str | os.PathLike) -> tuple[dict[str, str], dict[str, str]]:
@@ -46,19 +40,31 @@ def read_files(source: str | os.PathLike) -> tuple[dict[str, str], dict[str, str
         except TableError as error:
             raise InputError(str(error)) from None
 
-    listed = _listed(text(path.name), path.name)
+    listed, model_id = _listed(text(path.name), path.name)
     files: dict[str, str] = {}
     for kind, names in listed.items():
         for number, name in enumerate(names, 1):
             files[MODEL if kind == "model" else f"{kind}{f'_{number}' * (number > 1)}.tsv"] = text(name)
     for name in names_of(files, "observables"):
         files[name] = files[name].replace("**", "^")  # older problems have it, and the library no longer reads it
+    if len(several := names_of(files, "parameters")) > 1:
+        files[PARAMETERS] = as_text(pd.concat([as_written(files.pop(name)) for name in several]).drop_duplicates())
+    if model_id is not None:
+        return {INDEX: index_of(files, model_id), **files}, checksums
     parts = {f"{word}_files": names_of(files, kind) for kind, word in _TABLES.items()}
     index = {"format_version": 1, "parameter_file": PARAMETERS, "problems": [{**parts, "sbml_files": [MODEL]}]}
-    if len(several := names_of(files, "parameters")) > 1:
-        merged = pd.concat([as_written(files.pop(name)) for name in several]).drop_duplicates()
-        files[PARAMETERS] = merged.to_csv(sep="\t", index=False, lineterminator="\n")
     return {INDEX: yaml.safe_dump(index), **files}, checksums
+
+
+def index_of(files: Mapping[str, str], model_id: str) -> str:
+    """The YAML file of version 2."""
+    parts = {f"{word}_files": names for kind, word in _TABLES_2.items() if (names := names_of(files, kind))}
+    models = {model_id: {"location": MODEL, "language": "sbml"}}
+    return yaml.safe_dump({"format_version": "2.0.0", "model_files": models, **parts})
+
+
+def version(files: Mapping[str, str]) -> int:
+    return 1 if yaml.safe_load(files[INDEX])["format_version"] == 1 else 2
 
 
 def names_of(files: Mapping[str, str], kind: str) -> list[str]:
@@ -69,72 +75,70 @@ def as_written(text: str) -> pd.DataFrame:
     return pd.read_csv(io.StringIO(text), sep="\t", dtype=str, keep_default_na=False)
 
 
-def read_tables(files: Mapping[str, str]) -> Any:
-    """The library's `Problem`, without the model."""
-    problems: list[str] = []
-    frames = {}
-    for kind, word in {**_TABLES, "parameters": "parameter"}.items():
-        with _noting(kind, problems):
-            texts = (io.StringIO(files[name]) for name in names_of(files, kind))
-            parts = [getattr(petab, f"get_{word}_df")(pd.read_csv(text, sep="\t")) for text in texts]
-            frames[f"{word}_df"] = frame = pd.concat(parts, ignore_index=kind == "measurements")
-            for column in frame.columns.intersection(_NUMBERS.get(kind, [])):
-                cells = frame[column]
-                problems += [
-                    f"PEtab {kind}, row {row + 2}, column {column}: {cells.iloc[row]!r} is not a number"
-                    for row in np.flatnonzero(pd.to_numeric(cells, errors="coerce").isna() & cells.notna())
-                ]
-    refuse(problems)
-    return petab.Problem(**frames)
+def as_text(table: pd.DataFrame) -> str:
+    return table.to_csv(sep="\t", index=False, lineterminator="\n")
 
 
-def check(tables: Any, sbml: str) -> None:
-    """Each of the library's checks of the tables, against one another and the model."""
-    problems: list[str] = []
-    with _noting("model", problems):
-        model = petab.models.sbml_model.SbmlModel.from_string(sbml)
-    refuse(problems)
-    conditions, rows, observables = tables.condition_df, tables.measurement_df, tables.observable_df
-    with _noting("conditions", problems):
-        petab.check_condition_df(conditions, model, observables)
-    with _noting("observables", problems):
-        petab.check_observable_df(observables)
-    with _noting("measurements", problems):
-        petab.check_measurement_df(rows, observables)
-    with _noting("measurements", problems):
-        petab.assert_measurement_conditions_present_in_condition_table(rows, conditions)
-    with _noting("parameters", problems):
-        petab.check_parameter_df(tables.parameter_df, model, observables, rows, conditions)
-    refuse(problems)
+def frames(files: Mapping[str, str], kind: str, problems: list[str]) -> Iterator[pd.DataFrame]:
+    """The tables of one kind, without their empty rows, and but for those with text where a number belongs."""
+    for name in names_of(files, kind):
+        frame = pd.read_csv(io.StringIO(files[name]), sep="\t")
+        faults = [
+            f"PEtab {kind}, row {row + 2}, column {column}: {frame[column].iloc[row]!r} is not a number"
+            for column in frame.columns.intersection(_NUMBERS)
+            for row in np.flatnonzero(pd.to_numeric(frame[column], errors="coerce").isna() & frame[column].notna())
+        ]
+        problems += faults
+        if not faults:
+            yield frame.dropna(how="all").infer_objects()
 
 
 @contextmanager
-def _noting(kind: str, problems: list[str]) -> Iterator[None]:
+def noting(kind: str, problems: list[str]) -> Iterator[None]:
+    """The library raises all manner of errors for a bad table."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except (AssertionError, ValueError, LookupError, TypeError, AttributeError, NotImplementedError) as error:
-        problems.append(f"PEtab {kind}: {str(error).strip()}")
+        yield
+    except (AssertionError, ValueError, LookupError, TypeError, AttributeError, RuntimeError, NameError) as error:
+        if hasattr(error, "errors"):  # pydantic's, whose own message is for programmers
+            problems += [": ".join([f"PEtab {kind}", *map(str, each["loc"]), each["msg"]]) for each in error.errors()]
+        else:
+            problems.append(f"PEtab {kind}: {str(error).strip()}")
 
 
-def _listed(text: str, name: str) -> dict[str, list[str]]:
-    """The files that a problem's YAML names, by kind."""
+def _listed(text: str, name: str) -> tuple[dict[str, list[str]], str | None]:
+    """The files that a problem's YAML names, by kind; and in version 2, the model's id."""
     try:
         index = yaml.safe_load(text)
-        if str(index["format_version"]).split(".")[0] != "1":
-            raise InputError(f"{name} is PEtab version {index['format_version']}; only version 1 is supported.")
-        part, *others = index["problems"]
-        given = {kind: part[f"{word}_files"] for kind, word in {**_TABLES, "model": "sbml"}.items()}
-        given["parameters"] = index["parameter_file"]
+        read = {"1": _version_1, "2": _version_2}.get(str(index["format_version"]).split(".")[0])
+        if read is None:
+            raise InputError(f"{name} is PEtab version {index['format_version']}; versions 1 and 2 are supported.")
+        given, model_id = read(index, name)
         listed = {kind: [each] if isinstance(each, str) else list(map(str, each)) for kind, each in given.items()}
     except KeyError as error:
         raise InputError(f"{name} is not a PEtab problem: it has no {error.args[0]}.") from None
     except InputError:
         raise
-    except (yaml.YAMLError, TypeError, ValueError) as error:
+    except (yaml.YAMLError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{name} is not a PEtab problem: {error}") from None
-    if others or len(listed["model"]) != 1 or not all(listed.values()):
-        raise InputError(f"{name} must list one problem, with one model and at least one table of each kind.")
+    optional = ("conditions", "experiments", "mapping") if model_id is not None else ()
+    if len(listed["model"]) != 1 or not all(names for kind, names in listed.items() if kind not in optional):
+        raise InputError(f"{name} must list one model, and at least one table of each kind.")
     if index.get("extensions"):
         raise InputError(f"{name} uses PEtab extensions, which are not supported.")
-    return listed
+    return listed, model_id
+
+
+def _version_1(index: Any, name: str) -> tuple[dict[str, Any], str | None]:
+    part, *others = index["problems"]
+    if others:
+        raise InputError(f"{name} must list one problem, with one model.")
+    given = {kind: part[f"{word}_files"] for kind, word in {**_TABLES, "model": "sbml"}.items()}
+    return given | {"parameters": index["parameter_file"]}, None
+
+
+def _version_2(index: Any, name: str) -> tuple[dict[str, Any], str | None]:
+    models = index["model_files"]
+    if others := [each["language"] for each in models.values() if each["language"] != "sbml"]:
+        raise InputError(f"{name} has a model in {others[0]}; only SBML is supported.")
+    given = {kind: index.get(f"{word}_files") or [] for kind, word in _TABLES_2.items()}
+    return given | {"model": [each["location"] for each in models.values()]}, str(next(iter(models), ""))

@@ -23,12 +23,32 @@ class Observable:
 
 
 @dataclass(frozen=True)
+class Period:
+    """From `time` on. Its settings are made together, from the values just before; a sample at that time sees them."""
+
+    time: float
+    settings: Mapping[str, Formula]
+
+
+@dataclass(frozen=True)
 class Condition:
-    """`settings` replace initial values and parameters; `before`, if given, first runs to a steady state."""
+    """One experiment. `settings` replace initial values and parameters at its `start`, and later `periods` change them.
+
+    `before`, if given, first runs to a steady state. The states go on from there, unless `settings` set them.
+    """
 
     name: str
     settings: Mapping[str, Formula] = field(default_factory=dict)
     before: Mapping[str, Formula] | None = None
+    start: float = 0.0
+    periods: tuple[Period, ...] = ()  # in the order of their times, none before the start
+    clock_waits: bool = False  # whether the model's time stands still during `before`; in PEtab it runs from 0
+
+    @property
+    def all_settings(self) -> list[Mapping[str, Formula]]:
+        """Those of the rest, if there is one, of the start, and of each period."""
+        rest = [] if self.before is None else [self.before]
+        return [*rest, self.settings, *(each.settings for each in self.periods)]
 
 
 @dataclass(frozen=True)
@@ -53,7 +73,7 @@ class Measurements:
 
     condition: np.ndarray  # index into the problem's conditions
     observable: np.ndarray  # index into the problem's observables
-    time: np.ndarray  # from 0, in any order; inf for a steady state
+    time: np.ndarray  # from its condition's start on, in any order; inf for a steady state
     value: np.ndarray
     sd: np.ndarray  # NaN where not given
 
@@ -74,12 +94,13 @@ class Problem:
     unknown_scales: Mapping[str, tuple[str, str | None]] = field(default_factory=dict)  # observable: scale, offset
     checksums: Mapping[str, str] = field(default_factory=dict)  # input's name: SHA-256
     petab: Mapping[str, str] = field(default_factory=dict)  # a PEtab problem's files, name: text
+    notes: tuple[str, ...] = ()  # sentences for the user on how the tables were read, such as the units converted
 
 
 def simulated_ids(problem: Problem) -> set[str]:
     """The ids that the course of the states may depend on."""
     model = problem.model
-    phases = [each for condition in problem.conditions for each in (condition.settings, condition.before or {})]
+    phases = [each for condition in problem.conditions for each in condition.all_settings]
     used = [*(formula for _, formula in formulas(model)), *(formula for each in phases for formula in each.values())]
     return {*model.species, *model.states, *model.compartments, *(name for each in used for name in symbols(each))}
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tidytable import Sheet, units
+from tidytable import Sheet, conversion, units
 from tidytable.deviations import Deviation, shares
 
 
@@ -13,6 +13,7 @@ def read_sds(
     value: np.ndarray,
     unit: list[str],
     problems: list[str],
+    notes: list[str],
     *,
     logged: bool,
 ) -> np.ndarray:
@@ -33,6 +34,12 @@ def read_sds(
         problems.append(f"{where} is of logarithms; give the sd of ln(value), with log-normal noise")
     elif logged and stated.unit in own:
         problems.append(f"{where} is in {stated.unit}, but log-normal noise needs a relative sd; give a CV instead")
-    elif other := [each for each in sorted(own) if units.conflict(stated.unit, each)]:
-        problems.append(f"{where} is in {stated.unit} and its values in {other[0]}; use one unit")
+    else:
+        factors = {
+            each: conversion.factor(stated.unit, each) for each in sorted(own) if units.conflict(stated.unit, each)
+        }
+        for each in (each for each, factor in factors.items() if factor is None):
+            problems.append(f"{where} is in {stated.unit} and its values in {each}; use one unit")
+        notes += [f"Converted {stated.column} to {each}." for each in factors]
+        share = share * np.where(marked, 1.0, [factors.get(each) or 1.0 for each in unit])
     return np.select([points & ~signed, marked & ~points & (not logged)], [100 * share, share * np.abs(value)], share)

@@ -1,13 +1,14 @@
 """A proposed experiment, in words and as the tables that `diagnose` reads."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
 import pandas as pd
 
 from ..data.conditions import DEFAULT
+from ..data.periods import is_timed, timed_rows
 from ..data.problem import Condition, Problem
 from ..model.formula import Formula, text
 from ..simulation import simulate
@@ -54,6 +55,13 @@ def write_up(
     blank = pd.MultiIndex.from_product(list(keys.values()), names=list(keys)).to_frame(index=False)
     columns = ["condition", "time", "observable", "value", "sd"] + ["replicate"] * (replicates > 1)
     conditions = pd.DataFrame([{"condition": label, **cells} for label, cells in rows.items()])
+    if is_timed(problem) and not problem.petab:
+        every = [
+            *problem.conditions,
+            *[replace(base, name=name, settings={**base.settings, **changes})] * bool(changes),
+        ]
+        conditions = pd.DataFrame([row for each in every for row in timed_rows(problem.model, each)])
+        conditions = conditions[["condition", "time", *(each for each in conditions if is_settable(problem, each))]]
     return Experiment(description, gain, conditions, blank.reindex(columns=columns))
 
 

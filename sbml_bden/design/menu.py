@@ -57,7 +57,9 @@ def menu(findings: Findings) -> Menu:
     new = [name for name in suspects if name in problem.model.states and name not in seen][:MOST_SPECIES]
     count, points = int(first.sum()), len(set(zip(names[first], given.time[first], strict=True)))
     times = thinned(given.time[first], int(np.clip(points // len(measured), 2, MOST_TIMES)))
-    distinct, places = np.unique(schedules := _schedules(times), return_inverse=True)
+    start = max(each.start for each in problem.conditions)
+    times = np.maximum(times, start)
+    distinct, places = np.unique(schedules := _schedules(times, start), return_inverse=True)
     return Menu(
         problem=problem,
         sd=sd,
@@ -87,12 +89,13 @@ def _fullest(findings: Findings) -> tuple[Problem, np.ndarray]:
     return replace(problem, conditions=tuple(problem.conditions[n] for n in kept), measurements=measurements), sd[rows]
 
 
-def _schedules(usual: np.ndarray) -> np.ndarray:
+def _schedules(usual: np.ndarray, start: float) -> np.ndarray:
     """The usual times, the first quarter of their span, and its second half. A steady state stays one."""
     finite = np.isfinite(usual)
-    end, even = usual[finite].max(initial=0.0), np.arange(1, len(usual) + 1) / max(finite.sum(), 1)
-    others = [[float(f"{time:.3g}") for time in end * each] for each in (even / 4, (1 + even) / 2)]
-    return np.array([usual, *(np.where(finite, rounded(np.minimum(each, end)), usual) for each in others)])
+    first = start if usual[finite].max(initial=start) <= 0 else max(start, 0.0)
+    end, even = usual[finite].max(initial=first), np.arange(1, len(usual) + 1) / max(finite.sum(), 1)
+    others = [[float(f"{time:.3g}") for time in first + (end - first) * each] for each in (even / 4, (1 + even) / 2)]
+    return np.array([usual, *(np.where(finite, rounded(np.clip(each, first, end)), usual) for each in others)])
 
 
 def _suspects(findings: Findings) -> list[str]:

@@ -7,9 +7,11 @@ import pandas as pd
 
 from tidytable import csv_text
 
+from ..data.petab_out import petab_files
 from ..report.bundle import MOST_CONDITIONS, MOST_PANELS, installed_versions
 from ..report.canvas import svg
 from ..report.pages import render
+from ..report.sedml import sedml_files
 from ..report.summary import plain
 from . import plots, words
 
@@ -50,11 +52,9 @@ def fit_files(result: "FitResult") -> dict[str, bytes]:
         **{f"tables/{name}.csv": csv_text(table) for name, table in tables.items()},
         **{f"plots/{name}.svg": text for name, text in drawings.items()},
     }
-    if result.problem.petab:
-        from ..data.petab_out import petab_files
-
-        fitted = petab_files(result.problem, export.model, export.parameters)
-        texts |= {f"petab/{name}": text for name, text in fitted.items()}
+    fitted = petab_files(result.problem, export.model, export.parameters, result.fit["sd"].to_numpy())
+    texts |= {f"petab/{name}": text for name, text in fitted.items()}
+    texts |= sedml_files(result.problem, export.model, export.parameters)
     return {name: text.encode() for name, text in texts.items()}
 
 
@@ -84,6 +84,7 @@ def _summary(result: "FitResult") -> dict:
         "misfit": export.misfit,
         "broken_ties": export.broken_ties,
         "seed": result.seed,
+        "notes": result.problem.notes,
         "checksums": result.problem.checksums,
         "versions": installed_versions(),
     }

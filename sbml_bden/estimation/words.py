@@ -86,7 +86,7 @@ def freed(names: list[str]) -> str:
 
 
 def cautions(result: "FitResult") -> list[str]:
-    export, constants, found = result.export, result.constants, []
+    export, constants, found = result.export, result.constants, list(result.problem.notes)
     if not result.adequate:
         where = f"It {misfit.describe(export.misfit)}. " * bool(export.misfit)
         found.append(f"{where}Do not rely on the constants or their intervals; `diagnose` looks for the cause.")

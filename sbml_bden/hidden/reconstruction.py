@@ -47,13 +47,14 @@ def through_data(variant: Variant, nominal: Trajectory) -> Trajectory:
             continue
         state, litres = system.equations.index[name], nominal.evaluate([problem.model.volume(name)])[0]
         for course in grid.courses:
-            rows = course.rows[(measurements.observable[course.rows] == number) & (measurements.time[course.rows] > 0)]
+            first, rows = course.runs[-1].start, course.rows
+            rows = rows[(measurements.observable[rows] == number) & (measurements.time[rows] > first)]
             times, which = np.unique(grid.time[grid.sample_of[rows]], return_inverse=True)
             if len(times) > 1:
                 values = np.bincount(which, measurements.value[rows]) / np.bincount(which)
                 values = np.maximum(values, 1e-3 * np.abs(values).max()) if nodes[state].min() >= 0 else values
                 start = nodes[state, course.main.start] / litres[course.main.start]
-                line = np.interp(grid.time[course.main], [0.0, *times], [start, *values])
+                line = np.interp(grid.time[course.main], [first, *times], [start, *values])
                 nodes[state, course.main] = line * litres[course.main]
     return nominal.dynamics.along(nominal.values, grid.with_samples(nodes))
 

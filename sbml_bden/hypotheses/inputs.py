@@ -47,9 +47,10 @@ class OutsideInput(Edit):
     def parameters(self, sizes: Sizes) -> list[Parameter]:
         unit = sizes.mean(sizes.model.volume(self.state)) * sizes.mean(self.level) * (1 if self.way == "adds" else -1)
         height, when, width = PULSE_CONSTANTS
+        middle = sizes.start + beliefs.PULSE_TIME * sizes.horizon
         return [
             Parameter(height, 2 * sizes.push({self.state: 1.0}) / unit, beliefs.NEW_CONSTANT_SD, heavy=True),
-            Parameter(when, beliefs.PULSE_TIME * sizes.horizon, beliefs.PULSE_TIME_SD * sizes.horizon, additive=True),
+            Parameter(when, middle, beliefs.PULSE_TIME_SD * sizes.horizon, additive=True),
             Parameter(width, beliefs.PULSE_WIDTH * sizes.horizon, beliefs.PULSE_WIDTH_SD, heavy=True),
         ]
 

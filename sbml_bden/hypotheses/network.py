@@ -133,10 +133,8 @@ class Network:
 def _inputs(problem: Problem) -> Iterator[str]:
     """What is no state, but varies with time or between conditions."""
     model = problem.model
-    named = dict.fromkeys(name for each in problem.conditions for name in each.settings)
-    phases = [
-        each for condition in problem.conditions for each in (condition.settings, condition.before) if each is not None
-    ]
+    named = dict.fromkeys(name for each in problem.conditions for part in each.all_settings for name in part)
+    phases = [each for condition in problem.conditions for each in condition.all_settings]
     apart = [name for name in named if len({each.get(name, model.initial.get(name)) for each in phases}) > 1]
 
     def varies(formulas: Iterable[Formula]) -> bool:

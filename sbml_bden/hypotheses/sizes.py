@@ -17,6 +17,7 @@ class Sizes:
     def __init__(self, course: Trajectory) -> None:
         system = course.dynamics.system
         self.model, self.horizon, self._system = system.problem.model, system.horizon, system
+        self.start = system.start
         self._natural = natural_rates(course)
         levels = np.abs(course.states).mean(axis=1, keepdims=True)
         levels = np.where(levels > 1e-12 * system.scale[:, None], TRACE * levels, system.scale[:, None])

@@ -1,7 +1,9 @@
 """Formulas as immutable trees: a number, an id, or an operator applied to formulas."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
+import math
+import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache, reduce
 from typing import NamedTuple, TypeAlias
 
 Formula: TypeAlias = "float | str | Call"
@@ -97,6 +99,33 @@ def substitute(formula: Formula, replacements: Mapping[str, Formula]) -> Formula
     if isinstance(formula, Call):
         return Call(formula.op, tuple(substitute(argument, replacements) for argument in formula.args))
     return replacements.get(formula, formula) if isinstance(formula, str) else formula
+
+
+def replace_time(formula: Formula, time: Formula) -> Formula:
+    if not isinstance(formula, Call):
+        return formula
+    return time if formula == TIME else Call(formula.op, tuple(replace_time(each, time) for each in formula.args))
+
+
+_ARITHMETIC: dict[str, Callable[[float, float], float]] = {
+    "plus": operator.add,
+    "minus": operator.sub,
+    "times": operator.mul,
+    "divide": operator.truediv,
+    "power": math.pow,
+}
+
+
+def folded(formula: Formula) -> Formula:
+    """The formula's value if it is arithmetic on numbers, else the formula."""
+    if isinstance(formula, Call) and formula.op in _ARITHMETIC:
+        values = [each for each in map(folded, formula.args) if isinstance(each, float)]
+        if len(values) == len(formula.args):
+            try:
+                return reduce(_ARITHMETIC[formula.op], values)
+            except (ArithmeticError, ValueError):
+                return math.nan
+    return formula
 
 
 _INFIX = {"plus": (" + ", 1), "minus": (" - ", 1), "times": (" * ", 2), "divide": (" / ", 2), "power": ("^", 3)}

@@ -41,10 +41,12 @@ class Driven:
         system, model, time = objective.system, objective.problem.model, objective.problem.measurements.time
         if not system.horizon or np.isinf(time).any():
             raise InputError("The published methods need time courses and no steady states. Use sampler='joint'.")
+        if any(each.start != system.start for each in objective.problem.conditions):
+            raise InputError("The published methods need experiments that start at one time. Use sampler='joint'.")
         self.states = [name for name in model.states if name not in protected]
         if not self.states:
             raise InputError("Every state is protected, so there is no place for a hidden input.")
-        self.knots = thinned(rounded(np.append(time, 0.0)), MOST_KNOTS)
+        self.knots = thinned(rounded(np.append(time, system.start)), MOST_KNOTS)
         self.shape = (len(objective.problem.conditions), len(self.knots), len(self.states))
         peaks = system.scale[[system.equations.index[name] for name in self.states]]
         self.units = peaks / bands.volumes(system.trajectory, self.states).mean(axis=1) / system.horizon
@@ -88,7 +90,7 @@ class Stepper:
         self._switches = np.array([float(dynamics.fluxes.count(flux)) for flux in dynamics.runner.fluxes])
         self._prediction = system.trajectory.prediction.copy()
         self.levels = np.zeros(driven.shape[1:])
-        self._origin = 0.0
+        self._origin = driven.knots[0]
 
     def aim(self, knot: int) -> np.ndarray:
         """Go on to the interval that ends at this knot, and give the measurements in it."""
@@ -97,10 +99,10 @@ class Stepper:
         self._rows = np.flatnonzero((measurements.condition == self._condition) & (first < time) & (time <= last))
         clock = np.unique([self._origin, *time[self._rows], last])
         self._end, self._times = last, (clock - self._origin).tolist()
-        self._constants[driven.dynamics.runner.constants.index(ORIGIN)] = self._origin
+        self._constants[driven.dynamics.runner.constants.index(ORIGIN)] = self._origin - driven.knots[0]
         self._reads = measurements.observable[self._rows], np.searchsorted(clock, time[self._rows])
         phase, states = np.full(len(clock), self._condition), np.zeros((len(self._state), len(clock)))
-        self._inputs = driven.dynamics.inputs(self._values, clock, phase, states)
+        self._inputs = driven.dynamics.inputs(self._values, clock - driven.knots[0], phase, states)
         return self._rows
 
     def _run(self) -> np.ndarray:
@@ -116,7 +118,7 @@ class Stepper:
 
     def advance(self) -> None:
         """Fix the past at the present levels."""
-        state, model = self._run()[:, -1].copy(), self._driven.objective.problem.model
+        state, model = self._run()[:, -1].copy(), self._driven.system.equations.model
         # Events, and rules for compartments, keep the runner's clock: such a model is run from 0 each time.
         if not model.events and model.rules.keys().isdisjoint(model.compartments):
             self._state, self._origin = state, self._end

@@ -42,9 +42,10 @@ def _reach(driven: Driven, condition: int) -> float:
     residuals, slopes = objective.residuals(system.trajectory.prediction), [0.0]
     sizes = np.maximum(np.abs(measurements.value), np.abs(system.trajectory.prediction))
     sizes *= objective.residuals.slope(sizes)
+    elapsed = measurements.time - system.start
     for observable in np.unique(measurements.observable):
-        rows = (measurements.observable == observable) & (measurements.condition == condition) & (measurements.time > 0)
-        times, which = np.unique(measurements.time[rows], return_inverse=True)
+        rows = (measurements.observable == observable) & (measurements.condition == condition) & (elapsed > 0)
+        times, which = np.unique(elapsed[rows], return_inverse=True)
         if peak := sizes[rows].max(initial=0.0):
             means = np.bincount(which, residuals[rows]) / np.bincount(which)
             slopes += list(np.abs(np.diff(means, prepend=0.0) / np.diff(times, prepend=0.0)) / peak)

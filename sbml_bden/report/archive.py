@@ -26,6 +26,7 @@ _FORMATS = {
     ".json": f"{_MEDIA}application/json",
     ".nc": f"{_MEDIA}application/x-netcdf",
     ".sbml": f"{_COMBINE}sbml",
+    ".sedml": f"{_COMBINE}sed-ml",
     ".tsv": f"{_MEDIA}text/tab-separated-values",
     ".xml": f"{_COMBINE}sbml",
     ".yaml": f"{_MEDIA}application/yaml",

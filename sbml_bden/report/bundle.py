@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from tidytable import csv_text
 
+from ..data.petab_out import petab_files
 from ..findings import Findings
 from ..sbml.write import write_sbml
 from . import archive, plots, tables, words
@@ -17,6 +18,7 @@ from .canvas import svg
 from .diagram import MOST_SPECIES
 from .draws import write_draws
 from .pages import render
+from .sedml import sedml_files
 from .summary import summarise
 
 if TYPE_CHECKING:
@@ -36,11 +38,8 @@ def result_files(findings: Findings, experiment: "Experiment | None", versions: 
         summary["next_experiment"] = {"description": experiment.description, "gain": experiment.gain}
         texts["next_experiment/conditions.csv"] = csv_text(experiment.conditions)
         texts["next_experiment/measurements.csv"] = csv_text(experiment.measurements)
-    if findings.problem.petab:
-        from ..data.petab_out import petab_files
-
-        corrected = petab_files(findings.problem, top.model, top.parameters)
-        texts |= {f"petab/{name}": text for name, text in corrected.items()}
+    corrected = petab_files(findings.problem, top.model, top.parameters, findings.fit["sd"].to_numpy())
+    texts |= {f"petab/{name}": text for name, text in corrected.items()}
     texts["result.json"] = json.dumps(summary, allow_nan=False, indent=1) + "\n"
     texts["report.html"] = render(
         "report.html",
@@ -56,7 +55,8 @@ def result_files(findings: Findings, experiment: "Experiment | None", versions: 
     files = {name: text.encode() for name, text in texts.items()}
     if findings.draws:
         files["draws.nc"] = write_draws(findings.draws)
-    files[archive.NAME] = archive.write_archive(findings, versions, files)
+    protocol = {name: text.encode() for name, text in sedml_files(findings.problem, top.model, top.parameters).items()}
+    files[archive.NAME] = archive.write_archive(findings, versions, files | protocol)
     files |= {f"tables/{name}.csv": csv_text(t).encode() for name, t in tables.all_tables(findings).items()}
     return files | {f"plots/{name}.svg": text.encode() for name, text in drawings.items()}
 

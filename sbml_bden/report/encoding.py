@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.problem import Condition, Measurements, Observable, Problem, Uncertainty
+from ..data.problem import Condition, Measurements, Observable, Period, Problem, Uncertainty
 from ..findings import EditFinding, Estimate, Explanation, Findings
 from ..model.formula import Call
 from ..model.model import Event, Model, Reaction, Species
@@ -17,7 +17,7 @@ from ..model.model import Event, Model, Reaction, Species
 _RECORDS = {
     kind.__name__: kind
     for kind in (Condition, Estimate, Event, Explanation, Measurements, Model, Observable, Problem, Reaction, Species)
-    + (EditFinding, Uncertainty)
+    + (EditFinding, Period, Uncertainty)
 }
 
 

@@ -27,6 +27,7 @@ def summarise(findings: Findings) -> dict[str, Any]:
         "left_out": _columns(findings.left_out),
         "diagnostics": plain(findings.diagnostics),
         "settings": plain(findings.settings),
+        "notes": list(findings.problem.notes),
         "checksums": dict(findings.problem.checksums),
     }
 

@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 import pandas as pd
 
+from ..data.periods import is_timed, timed_rows
 from ..data.problem import Problem
 from ..findings import Findings
 from ..model.formula import Call, text
@@ -45,10 +46,12 @@ def data_tables(problem: Problem) -> dict[str, pd.DataFrame]:
         "value": given.value,
         "sd": given.sd,
     }
-    conditions = [
+    conditions: list[dict] = [
         {"condition": each.name} | {name: text(v) if isinstance(v, Call) else v for name, v in each.settings.items()}
         for each in problem.conditions
     ]
+    if is_timed(problem):
+        conditions = [row for each in problem.conditions for row in timed_rows(problem.model, each)]
     return {"measurements": pd.DataFrame(measurements), "conditions": pd.DataFrame(conditions)}
 
 

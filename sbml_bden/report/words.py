@@ -116,7 +116,7 @@ def estimated_sd(name: str, sd: float, scale: str, size: float) -> str:
 
 
 def cautions(findings: Findings) -> list[str]:
-    found = []
+    found = list(findings.problem.notes)
     top, model = findings.explanations[0], findings.problem.model
     if findings.rejected and not top.constants and top.model.changes == model.changes:
         found.append("The exported file is your model, unchanged.")

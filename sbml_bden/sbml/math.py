@@ -133,6 +133,11 @@ def _reductions() -> dict[int, Callable[..., Formula]]:
 _REDUCTIONS = _reductions()
 
 
+def applied(function: str, *arguments: Formula) -> Formula:
+    """One of MathML's functions, such as `arcsinh` or `max`, said with our operators."""
+    return _REDUCTIONS[getattr(libsbml, f"AST_FUNCTION_{function.upper()}")](*arguments)
+
+
 def children(node: Any) -> list[Any]:
     return [Node.getChild(node, index) for index in range(Node.getNumChildren(node))]
 

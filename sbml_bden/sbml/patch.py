@@ -36,6 +36,8 @@ class Patch:
         old, new = self.old, self.new
         self._remove_parts()
         self._declare()
+        for name in (name for name in old.local if name not in new.local and name in new.initial):
+            self._global(name)
         for name in self.initial:
             self._set_initial(name)
         for name in _changed(old.rules, new.rules):

@@ -19,8 +19,8 @@ from .provenance import record_changes
 _EMPTY = '<sbml xmlns="http://www.sbml.org/sbml/level3/version2/core" level="3" version="2"><model/></sbml>'
 
 
-def write_sbml(model: Model) -> str:
-    """The text as it was read if nothing differs. Raises rather than return a file with a new consistency error."""
+def write_sbml(model: Model, *, checked: bool = True) -> str:
+    """The text as it was read if nothing differs. If `checked`, raises rather than bring in a consistency error."""
     source = model.sbml or _EMPTY
     original = _original(source)
     known = {name: value for name, value in original.initial.items() if value is not math.nan or name in model.initial}
@@ -31,7 +31,7 @@ def write_sbml(model: Model) -> str:
     Patch(document, original, model).apply()
     if model.changes:
         record_changes(document.getModel(), model)
-    if faults := _new_errors(source, document):
+    if checked and (faults := _new_errors(source, document)):
         raise InputError(f"The edited model would not be valid SBML:\n{summary(faults)}")
     return str(libsbml.writeSBMLToString(document))
 

@@ -3,13 +3,21 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from ..model.formula import Call, Formula, substitute, symbols, times
+from ..data.periods import EARLY
+from ..model.formula import TIME, Call, Formula, plus, substitute, symbols, times
 from .equations import Equations, power_base
-from .events import assigned_states
+from .events import ELAPSED, assigned_states
 from .fluxes import Flux, model_fluxes
+from .protocol import START, TICKING
 
 _MATH = '<math xmlns="http://www.w3.org/1998/Math/MathML">{}</math>'
 _TIME = '<csymbol encoding="text" definitionURL="http://www.sbml.org/sbml/symbols/time">t</csymbol>'
+# A sum with the start is rounded, so the clock leans to the side on which a comparison at an exact time should fall.
+_LEANS = {"geq": 1, "lt": 1, "gt": -1, "leq": -1}
+
+
+def _clock(pace: float) -> Formula:
+    return plus(START, times(TICKING, pace, ELAPSED))
 
 
 class Document:
@@ -27,6 +35,8 @@ class Document:
         return f"<ci>p{self.constants.setdefault(formula, len(self.constants))}</ci>"
 
     def _symbol(self, name: str) -> str:
+        if name == ELAPSED:
+            return _TIME
         equations = self.equations
         volume = equations.volume(name)
         if name in equations.index:
@@ -59,7 +69,10 @@ class Document:
             return f"<cn>{float(formula)!r}</cn>" if math.isfinite(formula) else self._constant(formula)
         op, arguments = formula
         if op == "time":
-            return _TIME
+            return self._part(_clock(1.0)) if self.equations.is_shifted else _TIME
+        if op in _LEANS and self.equations.is_shifted:
+            paces = (1 + _LEANS[op] * EARLY / 4, 1 - _LEANS[op] * EARLY / 4)
+            arguments = tuple(_clock(p) if each == TIME else each for each, p in zip(arguments, paces, strict=True))
         if op == "power":
             arguments = (self._base(*arguments), arguments[1])
         parts = [self._part(argument) for argument in arguments]
@@ -95,7 +108,7 @@ class Document:
             amounts = assigned_states(self.equations.model, event.assignments)
             targets = {f"x{self.equations.index[name]}": formula for name, formula in amounts.items()}
             late = event.delay if event.delay is not None and event.values_from_trigger else 0.0
-            targets[f"fired{number}"] = Call("plus", (Call("time"), late))
+            targets[f"fired{number}"] = Call("plus", (ELAPSED, late))
             assignments = (
                 f'<eventAssignment variable="{name}">{self.math(formula)}</eventAssignment>'
                 for name, formula in targets.items()

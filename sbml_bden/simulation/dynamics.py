@@ -49,7 +49,7 @@ class Dynamics:
             raise InputError(f"A formula uses {names}, which this variant of the model gives no value.")
 
     def inputs(self, values: np.ndarray, time: np.ndarray, phase: np.ndarray, states: np.ndarray) -> np.ndarray:
-        """The tape's inputs. The constants of other variants have no value."""
+        """The tape's inputs, with the `time` elapsed in the phase. The constants of other variants have no value."""
         inputs = np.full((self.system.equations.width, len(time)), np.nan)
         inputs[TIME_ROW], inputs[PHASE_ROW], inputs[self.rows] = time, phase, values
         inputs[FIRST_STATE : FIRST_STATE + len(states)] = states
@@ -91,7 +91,7 @@ class Dynamics:
 
     def _trajectory(self, values: np.ndarray, states: np.ndarray, recording: Recording | None) -> "Trajectory":
         grid = self.system.grid
-        inputs = self.inputs(values[:, grid.condition], grid.time, grid.phase, states)
+        inputs = self.inputs(values[:, grid.condition], grid.elapsed, grid.phase, states)
         return Trajectory(self, values, states, inputs, recording)
 
     @cached_property

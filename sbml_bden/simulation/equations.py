@@ -1,20 +1,21 @@
 """A problem's states, starts, events and observables, written on a tape."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
 
 from ..data.problem import Problem
 from ..errors import InputError
-from ..model.formula import TIME, Call, Formula, divide, is_call, times
+from ..model.formula import Call, Formula, divide, is_call, times
 from ..model.model import Model
 from ..model.rewriting import may_be_negative
 from . import events
+from .events import ELAPSED, RUNNING
 from .fluxes import Flux
+from .protocol import START, TICKING, protocol
 from .tape import ONE, ZERO, Tape
 
-RUNNING = "<running>"  # 0 during pre-equilibration, else 1; no SBML id can clash with it
 SPARE = "<spare>"  # a state that stands for the intermediate that an edit may add
 TIME_ROW, PHASE_ROW, FIRST_STATE = 0, 1, 2
 
@@ -46,14 +47,15 @@ def power_base(model: Model, base: Formula, exponent: Formula) -> Formula:
 
 
 class Equations:
-    """The tape's inputs are time, the phase, the states, and then the constants that may change.
+    """The tape's inputs are the time elapsed, the phase, the states, and then the constants that may change.
 
     A phase is one uninterrupted run: a condition, or the pre-equilibration before it. `states` starts with the
     model's own. The rest stand still unless an event or an edit moves them. A species' state is its amount.
     """
 
     def __init__(self, problem: Problem, free: Sequence[str]) -> None:
-        model = self.model = events.prepared(problem.model)
+        model, self.phases, self.before, carried, self.is_shifted = protocol(problem)
+        self.model, self._carried = model, {*carried, SPARE}
         self.values = plain_values(problem)
         self.rules = dict(model.rules)  # variants may add formulas that they share
         self.free = tuple(free)
@@ -64,23 +66,21 @@ class Equations:
         self.index = {name: place for place, name in enumerate(self.states)}
         self.aliases = {model.new_id("intermediate"): SPARE}
         self.index |= {alias: self.index[name] for alias, name in self.aliases.items()}
-        self.phases: list[Mapping[str, Formula]] = [condition.settings for condition in problem.conditions]
-        self.before: list[int | None] = []
-        for condition in problem.conditions:
-            if condition.before is not None and condition.before not in self.phases[len(problem.conditions) :]:
-                self.phases.append(condition.before)
-            after = len(problem.conditions)
-            self.before.append(None if condition.before is None else self.phases.index(condition.before, after))
         self.tape = Tape(partial(power_base, model))
-        self._time = self.tape.input(TIME_ROW, differentiate=False)
+        self._elapsed = self.tape.input(TIME_ROW, differentiate=False)
         self._phase = self.tape.input(PHASE_ROW, differentiate=False)
         self.rows: dict[str, int] = {}
         self.width = FIRST_STATE + len(self.states)
         self.rows |= {name: self.width + place for place, name in enumerate(self.free)}
         self.width += len(self.free)
         running = self.tape.apply("lt", self._phase, self.tape.number(len(problem.conditions)))
-        self._now: dict[str, int] = {RUNNING: running}
+        self._now: dict[str, int] = {RUNNING: running, ELAPSED: self._elapsed}
         self._at_start: dict[str, int] = {RUNNING: running, SPARE: ZERO}
+        self._time, self._start_time = self._elapsed, ZERO
+        if self.is_shifted:
+            self._start_time = self._initial(START)
+            passed = self.tape.apply("times", self._initial(TICKING), self._elapsed)
+            self._time = self.tape.apply("plus", self._start_time, passed)
         self._compiled: dict[Formula, int] = {}
         self._partials: dict[Flux, np.ndarray] = {}
         self.jumps = [self._start(), *(self._event(name) for name in model.events)]
@@ -88,7 +88,7 @@ class Equations:
         self._switches: dict[Flux, list[int]] = {}
         self.targets = [np.flatnonzero(np.not_equal(after, self._states)) for after in self.jumps[1:]]
         self.triggers = [
-            self._changing_switches(Call("geq", (TIME, events.due(name))) if event.delay else event.trigger)
+            self._changing_switches(Call("geq", (ELAPSED, events.due(name))) if event.delay else event.trigger)
             for name, event in model.events.items()
         ]
         self.observables = [self.node(observable.formula) for observable in problem.observables]
@@ -146,7 +146,7 @@ class Equations:
         return volume in self.index or volume in self.model.rules
 
     def at_start(self, formula: Formula) -> int:
-        return self.tape.formula(formula, self._initial, ZERO)
+        return self.tape.formula(formula, self._initial, self._start_time)
 
     def _initial(self, name: str) -> int:
         if name in self._at_start:
@@ -177,7 +177,7 @@ class Equations:
         for place, name in enumerate(self.states):
             node = self.at_start(times(name, self.volume(name)))
             for phase, before in enumerate(self.before):
-                if before is not None and name not in self.phases[phase]:
+                if before is not None and name not in self.phases[phase] and name in self._carried:
                     node = self.tape.apply("select", self._is_phase(phase), self.tape.input(FIRST_STATE + place), node)
             nodes.append(node)
         return nodes
@@ -196,7 +196,7 @@ class Equations:
 
     def _changing_switches(self, formula: Formula) -> list[int]:
         """Those that can flip during a run."""
-        tape, changing = self.tape, {self._time, *self._states}
+        tape, changing = self.tape, {self._elapsed, *self._states}
         return [each for each in tape.switches(self.node(formula)) if not changing.isdisjoint(tape.parts(each))]
 
     def flux_switches(self, flux: Flux) -> list[int]:

@@ -3,17 +3,23 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ..model.formula import TIME, Call, Formula, divide, plus, substitute, symbols, times
+from ..data.periods import uses_time
+from ..model.formula import Call, Formula, divide, plus, substitute, symbols, times
 from ..model.model import Event, Model
 from ..model.triggers import with_firing_triggers
 
 FIRST = 1e300  # a priority
+RUNNING = "<running>"  # 0 during pre-equilibration, else 1
+ELAPSED = "<elapsed>"  # the time since the phase began
 
 
-def prepared(model: Model) -> Model:
+def prepared(model: Model, *, rests: bool) -> Model:
+    """`rests` says whether some condition starts from a steady state."""
     if not model.events:
         return model
     model = with_firing_triggers(model)
+    for name, event in model.events.items() if rests else ():
+        model = model if uses_time(model, event.trigger) else _with_memory(model, name)
     events: dict[str, Event] = {}
     for name, event in model.events.items():
         events |= _in_two_stages(name, event) if _needs_two_stages(model, event) else {name: event}
@@ -33,10 +39,31 @@ def noted(event: str, target: str) -> str:
     return f"<{event} noted {target}>"
 
 
+def _with_memory(model: Model, name: str) -> Model:
+    """After a rest, an event fires at the start only if its trigger has turned true since the rest ended.
+
+    A variable carries that over: 0 if the trigger is false, 1 if it held from the first, 2 if it came true at rest.
+    """
+    event, held = model.events[name], f"<{name} held>"
+    is_free, resting = Call("eq", (held, 0.0)), Call("eq", (RUNNING, 0.0))
+    may_fire = Call("or", (is_free, Call("and", (resting, Call("eq", (held, 2.0))))))
+    events = {
+        name: replace(event, trigger=Call("and", (event.trigger, may_fire)), initially_true=False),
+        f"<{name} holds>": Event(
+            Call("and", (event.trigger, is_free, resting)), {held: 2.0}, initially_true=False, persistent=False
+        ),
+        f"<{name} ends>": Event(Call("not", (event.trigger,)), {held: 0.0}, initially_true=False),
+    }
+    first = Call("piecewise", (1.0, event.trigger, 0.0)) if event.initially_true else 0.0
+    return replace(model, events={**model.events, **events}, initial={**model.initial, held: first})
+
+
 def _note(name: str, event: Event) -> Event:
     """Fires at the trigger of a delayed event, so that the states carry the derivatives across the delay."""
     values = {noted(name, target): each for target, each in event.assignments.items() if event.values_from_trigger}
-    return Event(event.trigger, {due(name): plus(TIME, event.delay or 0.0), **values}, None, None, event.initially_true)
+    return Event(
+        event.trigger, {due(name): plus(ELAPSED, event.delay or 0.0), **values}, None, None, event.initially_true
+    )
 
 
 def _needs_two_stages(model: Model, event: Event) -> bool:

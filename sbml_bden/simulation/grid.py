@@ -1,7 +1,7 @@
 """The times at which each condition's trajectory is recorded and linearised."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,6 +22,7 @@ class Run:
     jumps: np.ndarray  # (step,) -1, 0 for the start, or 1 + the event's number
     times: np.ndarray  # (node,)
     settles: bool = False  # whether it ends in a steady state
+    start: float = 0.0  # the experiment's time at this run's 0
 
     def halved(self, steps: np.ndarray) -> "Run":
         """With two steps for each of these, which is (step,) and true for no jump."""
@@ -30,7 +31,7 @@ class Run:
         second = (np.cumsum(1 + steps) - 1)[steps]
         times[second - 1, 1] -= lengths[second]
         times[:, 0] = np.where(jumps < 0, times[:, 1] - 2 * lengths / 3, times[:, 0])
-        return Run(self.phase, lengths, jumps, times.ravel(), self.settles)
+        return replace(self, lengths=lengths, jumps=jumps, times=times.ravel())
 
 
 def rounded(times: np.ndarray) -> np.ndarray:
@@ -124,7 +125,10 @@ class Course:
 
 
 class Grid:
-    """All conditions side by side: the columns of a trajectory are every node, and then every sample."""
+    """All conditions side by side: the columns of a trajectory are every node, and then every sample.
+
+    Each column has the experiment's `time`, and that `elapsed` since its run began. The measurements' are the latter.
+    """
 
     def __init__(self, runs: Sequence[Sequence[Run]], condition: np.ndarray, time: np.ndarray) -> None:
         self.size = sum(len(run.times) for each in runs for run in each)
@@ -153,7 +157,9 @@ class Grid:
         flat = [(number, run) for number, phases in enumerate(runs) for run in phases]
         of_samples = np.repeat(np.arange(len(runs)), [len(each) for each in sampled])
         counts = [len(run.times) for _, run in flat]
-        self.time = np.concatenate([run.times for _, run in flat] + sampled)
+        self.elapsed = np.concatenate([run.times for _, run in flat] + sampled)
+        starts = np.array([phases[-1].start for phases in runs])
+        self.time = self.elapsed + np.append(np.repeat([run.start for _, run in flat], counts), starts[of_samples])
         self.phase = np.append(np.repeat([run.phase for _, run in flat], counts), of_samples)
         self.condition = np.append(np.repeat([number for number, _ in flat], counts), of_samples)
         self.lengths = np.concatenate([course.lengths for course in self.courses])
@@ -171,7 +177,7 @@ class Grid:
         for course in self.courses:
             *before, main = course.runs
             chains.append([*before, main.halved(steps[course.main.start // 2 : course.main.stop // 2])])
-        return Grid(chains, self.condition[self.sample_of], self.time[self.sample_of])
+        return Grid(chains, self.condition[self.sample_of], self.elapsed[self.sample_of])
 
     def with_samples(self, nodes: np.ndarray) -> np.ndarray:
         """All columns (row, column) from the nodes' alone, by straight lines between the steps' ends."""

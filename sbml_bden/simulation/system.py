@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -60,9 +61,10 @@ class System:
         self.unsimulated = read.intersection(free).difference(simulated_ids(problem))  # such as scales
         self._starts: dict[tuple[Formula, ...], Program] = {}
         self.order = elimination_order(self._jacobian_pattern())
-        time = problem.measurements.time
-        self.horizon = float(time[np.isfinite(time)].max(initial=0.0))
-        self.knots = grid.knots(time[np.isfinite(time)]) if self.horizon else np.zeros(1)
+        self.start = min(each.start for each in problem.conditions)
+        time = problem.measurements.time - self.start
+        self.horizon = float(time[np.isfinite(time)].max(initial=0.0))  # from the start to the last finite measurement
+        self.knots = self.start + (grid.knots(time[np.isfinite(time)]) if self.horizon else np.zeros(1))
         try:
             self._prepare(runner or Runner(equations, self.fluxes), tolerance, like, checked)
         except RuntimeError as error:
@@ -159,19 +161,22 @@ class System:
         equations, measurements, nominal = self.equations, self.problem.measurements, self.nominal
         count, values = len(equations.states), self.values[:, 0]
         pilots: dict[int, tuple[np.ndarray, np.ndarray, float]] = {}
-        time = measurements.time.copy()
+        conditions = self.problem.conditions
+        time = measurements.time - np.array([each.start for each in conditions])[measurements.condition]
         for number, before in enumerate(equations.before):
             state = np.zeros(count)
             if before is not None:
                 if before not in pilots:
-                    times = grid.pilot_times(self._settling_time(before, state), np.zeros(1))
+                    times = grid.pilot_times(self._settling_time(before, state, self.horizon), np.zeros(1))
                     pilots[before] = times, nominal.run(values, before, state, times.tolist()), 0.0
                 state = pilots[before][1][:count, -1]
             rows = measurements.condition == number
             steady = rows & np.isinf(time)
             finite = float(time[rows & ~steady].max(initial=0.0))
             if steady.any():
-                time[steady] = max(self._settling_time(number, state), finite)
+                changed = max((each.time - conditions[number].start for each in conditions[number].periods), default=0)
+                finite = max(finite, changed)
+                time[steady] = max(self._settling_time(number, state, max(self.horizon, changed)), finite)
             else:
                 finite = finite or self.horizon or 1.0
             times = grid.pilot_times(finite or time[rows].max(), time[rows])
@@ -192,22 +197,28 @@ class System:
         def run(phase: int) -> Run:
             times, course, finite = pilots[phase]
             measured = grid.thinned(time[measurements.condition == phase], MOST_MEASURED_STEPS)
-            wanted = [*measured, *self.knots, *switches] if finite else []
-            return grid.lay_out(phase, times, course[:count] / self.scale[:, None], course[count:], wanted, finite)
+            start = conditions[phase].start if phase < len(conditions) else 0.0
+            wanted = [*measured, *(self.knots - start), *self._around(switches - start)] if finite else []
+            laid = grid.lay_out(phase, times, course[:count] / self.scale[:, None], course[count:], wanted, finite)
+            return replace(laid, start=start)
 
         runs = {phase: run(phase) for phase in pilots}
         chains = [[runs[each] for each in (before, n) if each is not None] for n, before in enumerate(equations.before)]
         return Grid(chains, measurements.condition, time), floor
 
-    def _settling_time(self, phase: int, state: np.ndarray) -> float:
+    def _settling_time(self, phase: int, state: np.ndarray, horizon: float) -> float:
         integrate = partial(self.nominal.run, self.values[:, 0], phase, state)
-        return settling_time(integrate, len(state), self.horizon or 1.0)
+        return settling_time(integrate, len(state), horizon or 1.0)
 
-    def _switching_times(self) -> list[float]:
-        """Just before and after the times at which a piecewise formula switches."""
+    def _switching_times(self) -> np.ndarray:
+        """Those at which a piecewise formula switches."""
         formulas = [*(flux.rate for flux in self.fluxes), *self.problem.model.rules.values()]
         tests = [part for each in formulas for part in walk(each) if is_call(part, "lt", "leq", "gt", "geq")]
         limits = [side for test in tests if isinstance(test, Call) and TIME in test.args for side in test.args]
         values = [self.equations.values.get(side) if isinstance(side, str) else side for side in limits]
-        times = np.unique([value for value in values if isinstance(value, float) and 0 < value < self.horizon])
+        return np.unique([value for value in values if isinstance(value, float)])
+
+    def _around(self, switches: np.ndarray) -> list[float]:
+        """Just before and after each of these elapsed times, if they are few."""
+        times = switches[(switches > 0) & (switches < self.horizon)]
         return [*times * (1 - 1e-5), *times * (1 + 1e-5)] if len(times) <= 8 else [*grid.thinned(times, 30)]

@@ -158,7 +158,7 @@ def test_checksums(load, tmp_path):
 def test_all_problems_are_reported_at_once(load):
     with pytest.raises(InputError) as caught:
         load(
-            "time,observable,value,sd\n1,twise,1,1\n2,A,high,1\n-1,A,1,1\n,A,1,1\n3,A,1,0\n",
+            "time,observable,value,sd\n1,twise,1,1\n2,A,high,1\n-inf,A,1,1\n,A,1,1\n3,A,1,0\n",
             conditions="kk\n1\n",
             observables={"sum": "A + decays"},
         )
@@ -195,7 +195,7 @@ def test_all_problems_are_reported_at_once(load):
         (LONG, {"inputs": "time,decay\n0,1\n"}, "is a reaction"),
         (LONG, {"inputs": "time\n0\n"}, "no measured input"),
         (LONG, {"inputs": "time,u\n0,1\n1,1\n0,2\n1,2\n"}, "repeats its times"),
-        ("time (h),A\n1,1\n", {"inputs": "time (min),u\n0,1\n"}, "times in min"),
+        ("time (h),A\n1,1\n", {"inputs": "time (min),u\n0,1\n"}, "min follows h in data.csv"),
         (TWO, {}, "nothing says how they differ"),
         (TWO, {"conditions": "condition,k\nhigh,1\nlo,2\n"}, r"'low' is not in .*did you mean lo\?"),
         (TWO, {"conditions": "condition,k\nhigh,1\nlow,2\nlow,3\n"}, "low is there twice"),

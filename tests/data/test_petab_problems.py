@@ -8,8 +8,10 @@ import pandas as pd
 import petab.v1 as petab
 import pytest
 import yaml
+from petab.v1.math import sympify_petab
 
 from sbml_bden.data import load_problem
+from sbml_bden.data.petab_math import to_petab
 from sbml_bden.data.petab_out import petab_files
 from sbml_bden.data.problem import Uncertainty
 from sbml_bden.errors import InputError
@@ -97,9 +99,28 @@ def test_logarithms_are_petabs(small, formula):
 
 
 @pytest.mark.parametrize(
+    "formula",
+    [
+        "sign(A - 11) * abs(3 - A) / (2 * A)^2 - A / k / 4",
+        "piecewise(A, A > 5 && !(k >= 1), 2, A == 3 || k != 1, 0) + piecewise(3, k < 0, 4)",
+        "min(A, k) - max(A, 2) + pow(A, -k) + sqrt(A) + -A^2 + 2^3^k",
+        "arccot(A) + sech(k) + coth(A) + arcsinh(A) + arccsc(A) + sec(k) + arccoth(A) + arcsech(k)",
+        "abs(exp(A^k)) + log(A, 3) * (time + 1)",
+    ],
+)
+def test_formulas_mean_what_the_library_says(small, formula):
+    parsed = sympify_petab(formula)
+    expected = float(parsed.subs({each: {"A": 10, "k": 0.5, "time": 0}[each.name] for each in parsed.free_symbols}))
+    problem = load_problem(small("log(A**2)", formula))
+    assert predict(problem)["simulation"][2] == pytest.approx(expected)
+    again = load_problem(small("log(A**2)", to_petab(problem.observables[-1].formula)))
+    assert predict(again)["simulation"][2] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("format_version: 1", "format_version: 2.0.0", "only version 1"),
+        ("format_version: 1", "format_version: 3.0.0", "versions 1 and 2"),
         ("parameter_file", "other", "no parameter_file"),
         ("problems:", "problems: [", "not a PEtab problem"),
         ("[c.tsv]", "[gone.tsv]", "gone.tsv"),

@@ -194,7 +194,6 @@ def test_grouped_thousands(load, data):
         ("time,S\nwild type\n3,12\n6,7\nknock-out\n7,9\n8,2\n", "the title 'knock-out'"),
         (",WT,KO\ntime,S rep1,S rep2\n3,12,9\n", "row 1 sets the columns apart as KO and WT"),
         ("time,S,line\n3,12,HeLa\n6,7,HeLa\n4,9,MCF7\n7,2,MCF7\n", "column line tells rows apart"),
-        (beside(LONG, "S0", "5|5|5|5"), "column S0 sets S to 5"),
         (beside(WIDE, "Einheit", "s|min"), "min follows s"),
         ("time,S,sd,sd unit\n3,12,5,%\n", "column sd unit is not read"),
         ("time\tS\n1\t850\n2\t1.200\n", "could be 1.200 or 1200"),
@@ -209,20 +208,17 @@ def test_grouped_thousands(load, data):
         (pd.read_csv(io.StringIO(TWICE)).set_axis(["WT", "WT", "KO", "KO"]), "index, with no name tells rows apart"),
         (pd.concat(dict.fromkeys(["WT", "KO"], pd.read_csv(io.StringIO(WIDE)))), "levels with no names"),
         (beside(LONG, "EGF (ng/ml)", "1|1|5|5"), r"column EGF \(ng/ml\) holds numbers"),
-        (beside(LONG, "kcat", "0.3|0.3|0.3|0.3"), "column kcat sets kcat to 0.3"),
-        (beside(LONG, "S", "20|20|5|5"), "column S sets S to 5"),
-        (beside(TWICE, "E", "2|2|4|4"), "column E sets E to 4"),
-        (beside(WIDE, "[S]_0", "5|5"), "sets S to 5"),
-        ("time,S,kcat\n3,12,0.1\n3,9,0.2\n6,1,0.4\n", "sets kcat to 0.2"),
-        (beside(WIDE, "time_unit", "min|h"), "row 3, column time_unit: h follows min"),
+        (beside(LONG, "S", "20|20|5|5"), "column S changes as time goes on"),
+        (beside(TWICE, "E", "||4|4"), "column E has blanks"),
+        (beside(WIDE, "time_unit", "min|h"), "row 3: h follows min"),
         (beside(LONG, "unit", "s|s|min|min"), "min follows s"),
-        (beside(LONG, "Units", "nM|nM|mM|nM"), "row 4, column Units: mM follows nM"),
+        (beside(LONG, "Units", "nM|nM|mM|nM"), "row 4: mM follows nM"),
         (beside(LONG, "unit", "log2|log2|log2|log2"), "logarithms"),
         (LONG.replace("value", "value (log10)"), "logarithms"),
         ("time (h),S,time unit\n3,12,min\n", "says min"),
         ("time (h),S\nmin,nM\n3,12\n", "also said to be in min"),
-        ("time,S rep1,S rep2\nh,nM,uM\n3,12,1\n", "are both S"),
-        ("time,S (uM),sd (nM)\n3,12,100\n", "is in nM and its values in uM"),
+        ("time,S rep1,S rep2\nh,nM,uM\n3,12,1\n", "uM follows nM"),
+        ("time,S (uM),sd (ng)\n3,12,100\n", "is in ng and its values in uM"),
         (beside(LONG, "control", "1.5|2|3|4"), "column control holds numbers"),
         ("time,observable,mean,rep1,rep2\n3,S,2,1,3\n", "both mean and the replicates"),
         ("time,S,S_sd,S_sem\n3,12,2,1\n", "S_sd and S_sem each give the sd"),
@@ -240,8 +236,8 @@ def test_grouped_thousands(load, data):
         (beside(LONG, "outlier", "|x||"), "row 3: the column outlier marks rows to leave out"),
         (beside(LONG, "include", "1|1|0|1"), "row 4: the column include"),
         (beside(LONG, "dilution", "10|10|10|10"), "column dilution scales"),
-        (beside(LONG, "preequilibrationConditionId", "rest|rest|rest|rest"), "asks for pre-equilibration"),
-        (beside(WIDE, "pre-treatment", "starved|starved"), "asks for pre-equilibration"),
+        (beside(LONG, "preequilibrationConditionId", "rest|rest|rest|rest"), "'rest' is not in the table"),
+        (beside(WIDE, "pre-treatment", "starved|starved"), "a treatment before the start"),
     ],
 )
 def test_measurements_are_refused_by_name(load, data, message):
@@ -253,7 +249,7 @@ def test_measurements_are_refused_by_name(load, data, message):
 @pytest.mark.parametrize(
     ("table", "text", "message"),
     [
-        ("conditions", beside(SETTINGS, "preequilibration", "|lo"), "asks for pre-equilibration"),
+        ("conditions", beside(SETTINGS, "preequilibration", "|low"), "did you mean lo"),
         ("conditions", beside(SETTINGS, "unit", "1/s|1/min"), "1/min follows 1/s"),
         ("conditions", beside(SETTINGS, "dose", "1 nM|5 nM"), "'dose' is not in the model"),
         ("conditions", "condition,kcat,drug\nlo,1,none\nhi,1,MG132\n", "differ only in the column drug"),
@@ -273,6 +269,28 @@ def test_measurements_are_refused_by_name(load, data, message):
 def test_other_tables_are_refused_by_name(load, table, text, message):
     with pytest.raises(InputError, match=rf"{table}\.csv.*{message}"):
         load(TWO, **{"conditions": SETTINGS, table: text})
+
+
+@pytest.mark.parametrize(
+    ("data", "settings"),
+    [
+        (beside(LONG, "S0", "5|5|5|5"), {"default": {"S": 5}}),
+        (beside(WIDE, "[S]_0", "5|"), {"default": {"S": 5}}),
+        (beside(WIDE, "kcat", "0.1|0.1"), {"default": {}}),
+        (beside(TWICE, "E (nM)", "2|2|4|4"), {"E = 2 nM": {"E": 2}, "E = 4 nM": {"E": 4}}),
+        (beside(TWO, "kcat", "0.1||0.3|"), {"lo": {"kcat": 0.1}, "hi": {"kcat": 0.3}}),
+        (beside(TWO, "kcat", "||0.3|0.3"), {"lo": {}, "hi": {"kcat": 0.3}}),
+        ("time,S,u\n0,20,0\n3,12,1\n6,7,1\n9,4,1\n", {"u = 0": {"u": 0}, "u = 1": {"u": 1}}),
+        (
+            "condition,time,observable,value,u,E\nWT,3,S,9,1,2\nWT,3,S,8,2,2\nKO,3,S,7,1,0\n",
+            {"WT, u = 1": {"u": 1, "E": 2}, "WT, u = 2": {"u": 2, "E": 2}, "KO": {"u": 1, "E": 0}},
+        ),
+    ],
+)
+def test_doses_make_conditions(load, data, settings):
+    problem = load(data)
+    assert {each.name: each.settings for each in problem.conditions} == settings
+    assert any("set by the experiment" in note for note in problem.notes) == any(settings.values())
 
 
 def test_a_dose_must_agree_with_its_condition(load):

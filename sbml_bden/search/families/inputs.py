@@ -43,7 +43,7 @@ def outside_inputs(survey: Survey) -> Iterator[Proposals]:
     shapes: list[Any] = [("pulse", *each) for each in product(CENTRES, WIDTHS)] + [
         ("step", each, 0.05) for each in CENTRES[:8]
     ]
-    clock = grid.time[: grid.size] / horizon
+    clock = (grid.time[: grid.size] - survey.system.start) / horizon
     courses = np.array([_course(shape, (clock - centre) / width) for shape, centre, width in shapes]) * grid.running
     relative = (survey.levels / survey.typical[:, None])[suspects].T[:, :, None]
     clearing = [
@@ -60,7 +60,8 @@ def outside_inputs(survey: Survey) -> Iterator[Proposals]:
         (shape, centre, width), state = shapes[place], suspects[suspect]
         edit = OutsideInput(survey.states[state], shape, ways[way])
         unit = survey.litres(edit.state) * {"adds": 1.0, "takes": -1.0, "clears": -survey.typical[state]}[edit.way]
-        return edit, dict(zip(PULSE_CONSTANTS, (height / unit, centre * horizon, width * horizon), strict=True))
+        when = survey.system.start + centre * horizon
+        return edit, dict(zip(PULSE_CONSTANTS, (height / unit, when, width * horizon), strict=True))
 
     match = joined([added, added._replace(overlap=-added.overlap), cleared])
     found = survey.any_size(
