@@ -102,7 +102,7 @@ def test_logarithms_are_petabs(small, formula):
     "formula",
     [
         "sign(A - 11) * abs(3 - A) / (2 * A)^2 - A / k / 4",
-        "piecewise(A, A > 5 && !(k >= 1), 2, A == 3 || k != 1, 0) + piecewise(3, k < 0, 4)",
+        "piecewise(A, A > 5 && !(k >= 1), 2, !(A == 3 && k != 1), 0) + piecewise(3, k < 0, 4)",
         "min(A, k) - max(A, 2) + pow(A, -k) + sqrt(A) + -A^2 + 2^3^k",
         "arccot(A) + sech(k) + coth(A) + arcsinh(A) + arccsc(A) + sec(k) + arccoth(A) + arcsech(k)",
         "abs(exp(A^k)) + log(A, 3) * (time + 1)",
