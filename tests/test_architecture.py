@@ -4,6 +4,7 @@ import ast
 import re
 import sys
 import tomllib
+from graphlib import TopologicalSorter
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
@@ -69,10 +70,23 @@ def test_imports_go_one_way():
     assert upward == {("sbml", "biomodels")}  # the reader finds a bundled model's file by its name
 
 
+def test_no_files_of_the_simulation_import_each_other():
+    needs = {}
+    for path, name in IMPORTS:
+        if name_of(path)[:2] == name[:2] == ("sbml_bden", "simulation"):
+            needs.setdefault(path.stem, set()).add(name[2])
+    order = list(TopologicalSorter(needs).static_order())
+    assert order.index("dynamics") < order.index("system")
+
+
 def test_each_modelling_library_has_one_home():
     assert {user.split("/")[0] for user in users("libsbml") | users("antimony")} == {"sbml"}
     # The reader loads a live model afresh to see what the user has changed, and simulates nothing.
-    assert {user for user in users("roadrunner") if not user.startswith("simulation/")} == {"sbml/live", "sbml/silence"}
+    assert {user for user in users("roadrunner") if not user.startswith("simulation/")} == {
+        "sbml/live",
+        "sbml/loading",
+        "sbml/silence",
+    }
 
 
 def test_what_is_imported_is_declared_and_the_reverse():

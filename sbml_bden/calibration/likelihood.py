@@ -15,8 +15,7 @@ from ..fitting.sds import Sds, plain_sigmas, stated_likelihood
 from ..inference.laplace import Widening
 from ..inference.likelihood import Likelihood
 from ..simulation.deviations import Deviations
-from ..simulation.dynamics import Trajectory
-from ..simulation.linearisation import Linearisation
+from ..simulation.dynamics import Linearisation, Trajectory
 
 
 class StatedObjective(Objective):

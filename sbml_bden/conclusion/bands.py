@@ -10,6 +10,7 @@ from ..fitting.local import Fit
 from ..hidden.draws import DRAWS
 from ..simulation.dynamics import Trajectory
 from ..simulation.equations import FIRST_STATE
+from ..simulation.setup import Setup
 from ..simulation.system import System
 from .draws import InputDraws
 
@@ -22,7 +23,7 @@ class Component(NamedTuple):
     draws: InputDraws
 
 
-def shown_nodes(system: System) -> np.ndarray:
+def shown_nodes(system: Setup) -> np.ndarray:
     """The steps' ends up to the last finite measurement, condition by condition."""
     grid = system.grid
     nodes = np.concatenate([np.arange(grid.size)[course.main][::2] for course in grid.courses])

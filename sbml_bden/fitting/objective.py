@@ -12,9 +12,8 @@ from ..inference.laplace import Widening
 from ..inference.likelihood import Likelihood
 from ..inference.noise import Noise
 from ..model.formula import symbols
-from ..simulation.dynamics import Trajectory
+from ..simulation.dynamics import Linearisation, Trajectory
 from ..simulation.equations import plain_values
-from ..simulation.linearisation import Linearisation
 from ..simulation.residuals import Residuals
 from ..simulation.system import System
 from .parameters import Parameter, Variant

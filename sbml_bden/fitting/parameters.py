@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..inference.laplace import Prior
-from ..simulation.dynamics import Dynamics, Trajectory
+from ..simulation.dynamics import Dynamics, Linearisation, Trajectory
 from ..simulation.fluxes import Flux
-from ..simulation.linearisation import Linearisation
 from ..simulation.runner import SimulationError
 
 if TYPE_CHECKING:

@@ -13,8 +13,7 @@ from ..fitting.parameters import Variant
 from ..inference.laplace import Prior, inverse_root, rescaled
 from ..inference.noise import GROUP_DEGREES
 from ..inference.relevance import first_scales
-from ..simulation.dynamics import Trajectory
-from ..simulation.linearisation import Linearisation
+from ..simulation.dynamics import Linearisation, Trajectory
 from .shapes import SHAPES, natural_rates, smooth_shapes
 
 MOST_INPUTS, MOST_SHAPES = 120, 30

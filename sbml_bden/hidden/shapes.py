@@ -26,7 +26,7 @@ def natural_rates(course: Trajectory) -> np.ndarray:
     """For each state, the push that one would expect of a fault: between moving it once, and its whole turnover."""
     system, fluxes = course.dynamics.system, course.dynamics.fluxes
     duration = system.grid.duration
-    size, nominal = (np.abs(each.states[:, : len(duration)]) @ duration for each in (course, system.trajectory))
+    size, nominal = (np.abs(each[:, : len(duration)]) @ duration for each in (course.states, system.nominal_states))
     size = np.maximum(size, np.minimum(nominal, 10 * size))  # a faulty model may run away
     once = np.where(size > 1e-9 * np.minimum(system.scale, np.median(size)), size, system.scale)
     once /= system.horizon or system.grid.time.max()

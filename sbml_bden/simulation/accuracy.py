@@ -1,14 +1,12 @@
 """The cheapest tolerance and grid that are accurate enough for one model, found by comparison with finer runs."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from .dynamics import Trajectory
+from .dynamics import Dynamics, Trajectory
+from .grid import Grid
 from .runner import SimulationError
-
-if TYPE_CHECKING:
-    from .system import System
 
 FINEST = 1e-12
 AMPLIFICATION = 500.0  # of the relative tolerance, that a prediction may be off by
@@ -27,19 +25,21 @@ class Tolerance(NamedTuple):
         return Tolerance(max(self.relative / factor, FINEST), self.absolute / factor**3, 3 * self.steps)
 
 
-def _run(system: "System", tolerance: Tolerance, values: np.ndarray) -> Trajectory:
-    system.nominal.runner.tolerate(*tolerance)
-    return system.nominal.simulate(values)
+def _run(dynamics: Dynamics, tolerance: Tolerance, values: np.ndarray) -> Trajectory:
+    dynamics.runner.tolerate(*tolerance)
+    return dynamics.simulate(values)
 
 
-def first_run(system: "System", relative: float, floor: np.ndarray) -> tuple[Tolerance, Trajectory]:
+def first_run(
+    dynamics: Dynamics, values: np.ndarray, relative: float, floor: np.ndarray, patience: int
+) -> tuple[Tolerance, Trajectory]:
     """The least patience with which the model itself can be integrated, doubled for its variants."""
     given = Tolerance(relative, 1e-3 * relative * floor, 1000)
-    scaled = [Tolerance(relative * factor, given.absolute * factor, system.patience) for factor in (1e-2, 1e2)]
-    tight = [given.finer(factor)._replace(steps=system.patience) for factor in (1e2, 1e3, 1e5)]
-    for tolerance in (given, given._replace(steps=min(20_000, system.patience)), *scaled, *tight):
+    scaled = [Tolerance(relative * factor, given.absolute * factor, patience) for factor in (1e-2, 1e2)]
+    tight = [given.finer(factor)._replace(steps=patience) for factor in (1e2, 1e3, 1e5)]
+    for tolerance in (given, given._replace(steps=min(20_000, patience)), *scaled, *tight):
         try:
-            return tolerance._replace(steps=2 * tolerance.steps), _run(system, tolerance, system.values)
+            return tolerance._replace(steps=2 * tolerance.steps), _run(dynamics, tolerance, values)
         except SimulationError as error:
             failure = error
     raise failure
@@ -56,16 +56,16 @@ def _sizes(trajectory: Trajectory) -> np.ndarray:
     return np.where(logged, np.fmax(size, problem.measurements.value), largest[which])
 
 
-def converged(system: "System") -> tuple[Tolerance, Trajectory]:
+def converged(trajectory: Trajectory, tolerance: Tolerance) -> tuple[Tolerance, Trajectory]:
     """Tighten the tolerance until a much finer one predicts the same."""
-    tolerance, trajectory = system.tolerance, system.trajectory
+    system = trajectory.dynamics.system
     share = max(AMPLIFICATION * tolerance.relative, 1e-5)
     linear = np.array([each.scale == "lin" for each in system.problem.observables], bool)
     measurements = system.problem.measurements
     noticeable = np.where(linear[measurements.observable], SD_SHARE * measurements.sd, np.inf)
     for _ in range(4):
         try:
-            finer = _run(system, tolerance.finer(30), system.values)
+            finer = _run(trajectory.dynamics, tolerance.finer(30), trajectory.values)
         except SimulationError:
             break
         if not (np.abs(finer.prediction - trajectory.prediction) > np.fmin(share * _sizes(finer), noticeable)).any():
@@ -74,24 +74,22 @@ def converged(system: "System") -> tuple[Tolerance, Trajectory]:
     return tolerance, trajectory
 
 
-def refine_grid(system: "System") -> None:
+def with_finer_grid(trajectory: Trajectory, tolerance: Tolerance) -> Trajectory:
     """Halve the steps that spoil the sensitivities, as measured on real simulations with all constants nudged.
 
     The grid follows the states, but an error can grow where they hardly move: before a spike, or near a tipping point.
     """
-    nudge = NUDGE * np.random.default_rng(0).standard_normal((len(system.values), 1)) * system.values
-    weights, fine = (
-        1 / _sizes(system.trajectory),
-        system.tolerance.finer(max(system.tolerance.relative / NUDGE_TOLERANCE, 1.0)),
-    )
-    fine = fine._replace(absolute=np.maximum(fine.absolute, 1e-4 * system.tolerance.absolute))
+    dynamics, system, values = trajectory.dynamics, trajectory.dynamics.system, trajectory.values
+    nudge = NUDGE * np.random.default_rng(0).standard_normal((len(values), 1)) * values
+    weights, fine = 1 / _sizes(trajectory), tolerance.finer(max(tolerance.relative / NUDGE_TOLERANCE, 1.0))
+    fine = fine._replace(absolute=np.maximum(fine.absolute, 1e-4 * tolerance.absolute))
     first, best, least = system.grid, system.grid, np.inf
     for halvings in range(3):
         try:
-            low, high = (_run(system, fine, system.values + side * nudge / 2) for side in (-1, 1))
+            low, high = (_run(dynamics, fine, values + side * nudge / 2) for side in (-1, 1))
         except SimulationError:
             break
-        linearised = system.nominal.along(system.values, low).linearised()
+        linearised = dynamics.along(values, low).linearised()
         real = (high.prediction - low.prediction) * weights
         size = np.linalg.norm(real) + 0.1 * NUDGE
         error = np.linalg.norm(linearised.sensitivities() @ nudge[:, 0] * weights - real) / size
@@ -109,7 +107,11 @@ def refine_grid(system: "System") -> None:
         cost = np.concatenate([np.linalg.norm(each, axis=1) for each in costs])
         ranked = np.sort(cost)
         harmless = np.searchsorted(np.cumsum(ranked), SLOPE_ERROR / 3 * size).clip(len(cost) // 2, len(cost) - 1)
-        system.use(system.grid.halved(cost >= ranked[harmless]))
-    if system.grid is not first:
-        system.use(best)
-        system.trajectory = _run(system, system.tolerance, system.values)
+        dynamics = _regridded(dynamics, system.grid.halved(cost >= ranked[harmless]))
+    return trajectory if system.grid is first else _run(_regridded(dynamics, best), tolerance, values)
+
+
+def _regridded(dynamics: Dynamics, grid: Grid) -> Dynamics:
+    """Its system takes the grid. The old `dynamics` remember at which nodes the measurements lay."""
+    dynamics.system.grid = grid
+    return Dynamics(dynamics.system, dynamics.fluxes).on(dynamics.runner)

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .dynamics import Trajectory
-from .linearisation import Linearisation
+from .dynamics import Linearisation, Trajectory
 from .system import System
 
 

@@ -3,37 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
-from ..errors import InputError
-from ..model.formula import Formula, symbols
+from ..model.formula import Formula
 from . import response
-from .equations import FIRST_STATE, PHASE_ROW, TIME_ROW
 from .fluxes import Flux
-from .linearisation import Linearisation
+from .linearisation import Tangent
+from .rates import Rates
 from .recording import Recording
-from .retracing import split_sweeps
+from .retracing import Passage, split_sweeps
 from .runner import Runner
 from .settling import settled
 from .switches import Switches
 from .tape import Program
 
-if TYPE_CHECKING:
-    from .system import System
 
-
-class Dynamics:
-    """A set of fluxes, with the problem's free constants and then its `own`. Values are (constant, condition)."""
-
-    def __init__(self, system: "System", fluxes: Sequence[Flux], own: Sequence[str] = ()) -> None:
-        self.system, self.fluxes = system, tuple(fluxes)
-        equations = system.equations
-        self.names = (*equations.free, *own)
-        equations.declare(own)
-        self.rows = np.array([equations.row(name) for name in self.names], int)
-        self._known = {*range(FIRST_STATE + len(equations.states)), *self.rows.tolist()}
+class Dynamics(Rates):
+    """A variant that can be simulated, once it is `on` a runner."""
 
     def on(self, runner: Runner) -> Self:
         """Simulate with a runner that has all of these fluxes."""
@@ -41,19 +29,6 @@ class Dynamics:
             self.runner, self.start = runner, self.system.start_program(runner)
         self._switches = np.bincount([runner.fluxes[flux] for flux in self.fluxes], minlength=len(runner.fluxes)) * 1.0
         return self
-
-    def check(self, program: Program, *supposed: int) -> None:
-        """Refuse a program that needs another variant's constant, for which this one has no value."""
-        if lacking := program.reads.difference(self._known, supposed):
-            names = ", ".join(name for name, row in self.system.equations.rows.items() if row in lacking)
-            raise InputError(f"A formula uses {names}, which this variant of the model gives no value.")
-
-    def inputs(self, values: np.ndarray, time: np.ndarray, phase: np.ndarray, states: np.ndarray) -> np.ndarray:
-        """The tape's inputs, with the `time` elapsed in the phase. The constants of other variants have no value."""
-        inputs = np.full((self.system.equations.width, len(time)), np.nan)
-        inputs[TIME_ROW], inputs[PHASE_ROW], inputs[self.rows] = time, phase, values
-        inputs[FIRST_STATE : FIRST_STATE + len(states)] = states
-        return inputs
 
     def run(self, values: np.ndarray, phase: int, state: np.ndarray, times: list[float]) -> np.ndarray:
         """One phase from the `state` that went before it, for one column of values; see `Runner.run`."""
@@ -78,7 +53,7 @@ class Dynamics:
                 lengths[stop // 2 - 1] *= done[run.phase][1]
                 node, state = stop, states[:count, stop - 1]
             states[:, course.samples] = columns[:, len(run.times) :]
-        return self._trajectory(values, states[:count], Recording(self, values.copy(), states[count:], lengths))
+        return self._trajectory(values, states[:count], Recording(self.run, values.copy(), states[count:], lengths))
 
     def along(self, values: np.ndarray, course: "np.ndarray | Trajectory") -> "Trajectory":
         """Another variant's trajectory, or any course of the states (state, column), simulated or not.
@@ -95,51 +70,12 @@ class Dynamics:
         return Trajectory(self, values, states, inputs, recording)
 
     @cached_property
-    def columns(self) -> np.ndarray:
-        """(input,) its place among the states and then this variant's constants; past the end if it is neither."""
-        count = len(self.system.equations.states)
-        column = np.full(self.system.equations.width, count + len(self.names))
-        column[FIRST_STATE : FIRST_STATE + count] = np.arange(count)
-        column[self.rows] = count + np.arange(len(self.names))
-        return column
-
-    @cached_property
     def switches(self) -> Switches | None:
         """None if the model has no event, and these fluxes no switch whose time can shift."""
         equations = self.system.equations
         with equations.tape.lock:
             found = list(dict.fromkeys(switch for flux in self.fluxes for switch in equations.flux_switches(flux)))
             return Switches(self, found) if found or equations.triggers else None
-
-    @cached_property
-    def derivatives(self) -> tuple[np.ndarray, np.ndarray, Program]:
-        """Entries as `response` takes them, the observables' (measurement, node, column, output), and their program."""
-        system, equations = self.system, self.system.equations
-        with equations.tape.lock:
-            parts = [(-1, equations.flux_partials(flux)) for flux in self.fluxes]
-        parts += enumerate(system.jump_partials)
-        partials = np.concatenate([part for _, part in parts])
-        column = self.columns
-        jump = np.repeat([number for number, _ in parts], [len(part) for _, part in parts])
-        entries = np.column_stack([jump, partials[:, 0], column[partials[:, 1]]])
-        seen = system.observable_partials
-        reads = self.reads(seen) + [0, 0, 0, len(entries)]
-        return entries, reads, equations.tape.program(np.append(partials[:, 2], seen[:, 2]))
-
-    @cached_property
-    def moves_states(self) -> np.ndarray:
-        """(constant,) whether anything but the observables and their noise may depend on it."""
-        unsimulated = self.system.unsimulated
-        if unsimulated:
-            unsimulated = unsimulated.difference(*(symbols(flux.rate) for flux in self.fluxes))
-        return np.array([name not in unsimulated for name in self.names], bool)
-
-    def reads(self, partials: np.ndarray) -> np.ndarray:
-        """(read, 4): measurement, node, column and place in `partials`, which are of one formula an observable."""
-        measurement, entry = np.nonzero(self.system.problem.measurements.observable[:, None] == partials[:, 0])
-        return np.column_stack(
-            [measurement, self.system.grid.node_of[measurement], self.columns[partials[entry, 1]], entry]
-        )
 
 
 @dataclass(frozen=True)
@@ -212,8 +148,15 @@ class Trajectory:
             defect[:, before + 1] = states[:, before + 1] - self.run(system.jump_programs[jump])[:, before]
         return defect
 
-    def linearised(self) -> Linearisation:
+    def linearised(self) -> "Linearisation":
         entries, reads, program = self.dynamics.derivatives
         values = self.run(program)
         slopes, constants = values[reads[:, 3], reads[:, 1]], np.arange(len(self.values))
-        return Linearisation(self, entries, values, reads, slopes, constants, split_sweeps(self))
+        dynamics, switches = self.dynamics, self.dynamics.switches
+        split = split_sweeps(Passage(dynamics, self.values, self.states, self.recording), switches) if switches else {}
+        return Linearisation(dynamics, self.lengths, entries, values, reads, slopes, constants, split, self)
+
+
+@dataclass(frozen=True)
+class Linearisation(Tangent):
+    trajectory: Trajectory  # along which it is taken

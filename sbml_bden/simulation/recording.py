@@ -1,13 +1,11 @@
 """A trajectory between its nodes, sampled closely wherever something switches or fires."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from .grid import Run, rounded
-
-if TYPE_CHECKING:
-    from .dynamics import Dynamics
 
 CLOSE_SAMPLES = 40  # around each switch
 
@@ -48,13 +46,13 @@ class Samples(NamedTuple):
 class Recording(NamedTuple):
     """How a course of the states was simulated, so that it can be again."""
 
-    dynamics: "Dynamics"
+    run: Callable[[np.ndarray, int, np.ndarray, list[float]], np.ndarray]  # as `Dynamics.run`
     values: np.ndarray  # (constant, condition)
     fired: np.ndarray  # (event, node)
     lengths: np.ndarray  # (step,) the grid's, but longer where a run waited for a steady state
 
     def samples(self, condition: int, run: Run, before: np.ndarray, times: np.ndarray) -> Samples:
-        course = self.dynamics.run(self.values[:, condition], run.phase, before, times.tolist())
+        course = self.run(self.values[:, condition], run.phase, before, times.tolist())
         return Samples(times, course[: len(before)], course[len(before) :])
 
 

@@ -1,40 +1,46 @@
 """Finds where one trajectory switches or fires, and makes the sweeps that go through those moments."""
 
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from .grid import Course, Run
-from .recording import Samples, planned_firings
+from .rates import Rates
+from .recording import Recording, Samples, planned_firings
 from .runner import SimulationError
 from .splitting import CROSSING, Split
 from .sweeps import SplitSweep, Sweep
 from .switches import Switches
-
-if TYPE_CHECKING:
-    from .dynamics import Trajectory
 
 MOST_CROSSINGS = 300  # in one run; above it, all that happens between two samples counts as one
 MOST_ROUNDS = 3
 NARROW = 1e-4  # of its time: a crossing between two samples so close needs no further ones
 
 
-def split_sweeps(trajectory: "Trajectory") -> dict[int, Sweep]:
+class Passage(NamedTuple):
+    """As much of a trajectory as it takes to retrace it."""
+
+    rates: Rates
+    values: np.ndarray  # (constant, condition)
+    states: np.ndarray  # (state, column)
+    recording: Recording | None
+
+
+def split_sweeps(trajectory: Passage, switches: Switches) -> dict[int, Sweep]:
     """By each condition's first node."""
-    switches, courses = trajectory.dynamics.switches, trajectory.dynamics.system.grid.courses
-    return {course.nodes.start: _sweep(trajectory, switches, course) for course in courses} if switches else {}
+    return {course.nodes.start: _sweep(trajectory, switches, course) for course in trajectory.rates.system.grid.courses}
 
 
 class _Retraced:
     """One run of a trajectory, from its `first` node. `nodes` are its times as they were simulated."""
 
-    def __init__(self, trajectory: "Trajectory", switches: Switches, run: Run, first: int, nodes: np.ndarray) -> None:
+    def __init__(self, trajectory: Passage, switches: Switches, run: Run, first: int, nodes: np.ndarray) -> None:
         self._trajectory, self._switches, self._run = trajectory, switches, run
-        self._condition, self._before = trajectory.dynamics.system.grid.condition[first], trajectory.states[:, first]
+        self._condition, self._before = trajectory.rates.system.grid.condition[first], trajectory.states[:, first]
         samples = self._closer(self._at_nodes(first, nodes))
         if (samples.fired[:, 0] >= 0).any():
-            start = trajectory.dynamics.system.jump_programs[0](self._inputs(np.zeros(1), self._before[:, None]))
+            start = trajectory.rates.system.jump_programs[0](self._inputs(np.zeros(1), self._before[:, None]))
             samples = samples.starting_from(start)
         self.crossings = switches.crossings(samples, self._inputs)
         self.split = Split(run, nodes, samples, self.crossings)
@@ -44,10 +50,10 @@ class _Retraced:
 
     def _inputs(self, times: np.ndarray, states: np.ndarray) -> np.ndarray:
         values = self._trajectory.values[:, self._condition, None]
-        return self._trajectory.dynamics.inputs(values, times, np.array(self._run.phase), states)
+        return self._trajectory.rates.inputs(values, times, np.array(self._run.phase), states)
 
     def _at_nodes(self, first: int, nodes: np.ndarray) -> Samples:
-        trajectory, events = self._trajectory, len(self._trajectory.dynamics.system.equations.triggers)
+        trajectory, events = self._trajectory, len(self._trajectory.rates.system.equations.triggers)
         last = np.flatnonzero(np.diff(nodes, append=np.inf))  # of the nodes at one time
         fired = trajectory.recording.fired[:, first:] if trajectory.recording else planned_firings(self._run, events)
         return Samples(nodes[last], trajectory.states[:, first + last], fired[:, last])
@@ -77,7 +83,7 @@ class _Retraced:
         return samples
 
 
-def _sweep(trajectory: "Trajectory", switches: Switches, course: Course) -> SplitSweep:
+def _sweep(trajectory: Passage, switches: Switches, course: Course) -> SplitSweep:
     splits, inputs, sources, shares, places, matrices = [], [], [], [], [], []
     node, own_node = 0, 0
     unchanged = np.eye(len(trajectory.states), len(trajectory.states) + len(trajectory.values))
@@ -95,7 +101,7 @@ def _sweep(trajectory: "Trajectory", switches: Switches, course: Course) -> Spli
         matrices += [unchanged if each < 0 else retraced.crossings[each].matrix for each in which]
         node, own_node = node + len(nodes), own_node + len(split.times)
     lengths, jumps = np.hstack([each.lengths for each in splits]), np.hstack([each.jumps for each in splits])
-    values = trajectory.dynamics.derivatives[2].finite(np.hstack(inputs))
+    values = trajectory.rates.derivatives[2].finite(np.hstack(inputs))
     by_step = dict(zip(np.flatnonzero(jumps == CROSSING).tolist(), matrices, strict=True))
     pushes = csr_array((np.hstack(shares), np.hstack(sources), 2 * np.arange(own_node + 1)), (own_node, node))
     return SplitSweep(lengths, jumps, values, by_step, pushes, np.hstack(places))

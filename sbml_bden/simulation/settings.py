@@ -3,13 +3,14 @@
 import os
 from typing import Any
 
+from ..sbml.loading import loaded
 from ..sbml.silence import silence
 
 # CVODE otherwise prints from C whenever a trial simulation fails.
 os.environ.setdefault("SUNLOGGER_WARNING_FILENAME", os.devnull)
 os.environ.setdefault("SUNLOGGER_ERROR_FILENAME", os.devnull)
 
-from roadrunner import LoadSBMLOptions, RoadRunner, SelectionRecord  # noqa: E402
+from roadrunner import SelectionRecord  # noqa: E402
 
 RESET = SelectionRecord.TIME | SelectionRecord.RATE | SelectionRecord.FLOATING
 INTEGRATOR = {
@@ -22,13 +23,8 @@ INTEGRATOR = {
 
 
 def load(sbml: str) -> Any:
-    options = LoadSBMLOptions()
-    options.loadFlags = 0
-    options.modelGeneratorOpt = options.LLJIT | options.NONE  # the compiler, and how much it optimises
-    options.modelGeneratorOpt |= options.MUTABLE_INITIAL_CONDITIONS | options.LLVM_SYMBOL_CACHE
-    options.recompile = True  # or roadrunner keeps every model that it has ever compiled
+    runner = loaded(sbml)
     with silence:
-        runner = RoadRunner(sbml, options)
         runner.setIntegrator("cvode")
         for name, value in INTEGRATOR.items():
             runner.integrator.setValue(name, value)

@@ -5,14 +5,12 @@ shifts by -dg / (dg/dt), and for so long the states follow the rates of the othe
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from .rates import Rates
 from .recording import Samples
-
-if TYPE_CHECKING:
-    from .dynamics import Dynamics
 
 Inputs = Callable[[np.ndarray, np.ndarray], np.ndarray]  # the tape's, from times (point,) and states (state, point)
 
@@ -48,7 +46,7 @@ def _settled(samples: Samples, after: int, time: float, state: np.ndarray, flow:
 class Switches:
     """The switches of one variant whose time can shift, and the model's events."""
 
-    def __init__(self, dynamics: "Dynamics", switches: list[int]) -> None:
+    def __init__(self, dynamics: Rates, switches: list[int]) -> None:
         self._dynamics, system = dynamics, dynamics.system
         equations, tape = system.equations, system.equations.tape
         tests = list(dict.fromkeys([*switches, *(test for each in equations.triggers for test in each)]))

@@ -7,18 +7,16 @@ from functools import partial
 
 import numpy as np
 
-from ..data.problem import Problem, simulated_ids
+from ..data.problem import Problem
 from ..errors import InputError
-from ..model.formula import TIME, Call, Formula, is_call, symbols, walk
+from ..model.formula import TIME, Call, is_call, walk
 from . import accuracy, grid
 from .dynamics import Dynamics
-from .equations import FIRST_STATE, Equations
-from .fluxes import Flux, model_fluxes
+from .fluxes import Flux
 from .grid import Grid, Run
-from .response import elimination_order
 from .runner import Runner, SimulationError
 from .settling import settling_time
-from .tape import Program
+from .setup import Setup
 
 FITTING_TOLERANCE = 1e-5
 PATIENCE = 200_000  # the most steps between two outputs, in finding out whether a model can be integrated at all
@@ -26,7 +24,7 @@ MOST_MEASURED_STEPS = 60
 MOST_GROWTH = 1e40  # beyond it, a tolerance that suits a state's end loses its start
 
 
-class System:
+class System(Setup):
     """`free` names the constants and initial values that may take other values than the model's, and that the
     pilot run has `at` these.
 
@@ -45,26 +43,10 @@ class System:
         checked: bool = True,
         at: Mapping[str, float] | None = None,
     ) -> None:
-        self.problem, self.patience = problem, PATIENCE
-        equations = self.equations = Equations(problem, free)
-        self.fluxes = model_fluxes(problem.model)
+        super().__init__(problem, free)
+        equations, self.patience = self.equations, PATIENCE
         self.values = np.array([(at or {}).get(name, equations.values[name]) for name in free]).reshape(-1, 1)
         self.values = self.values.repeat(len(problem.conditions), axis=1)
-        self.observe = equations.tape.program(equations.observables)
-        self.jump_programs = [equations.tape.program(nodes) for nodes in equations.jumps]
-        self.jump_partials = [equations.partials(nodes) for nodes in equations.jumps]
-        self.observable_partials = equations.partials(equations.observables)
-        self.observable_slopes = equations.tape.program(self.observable_partials[:, 2])
-        read = {
-            name for each in problem.observables for name in symbols(Call("plus", (each.formula, each.noise or 0.0)))
-        }
-        self.unsimulated = read.intersection(free).difference(simulated_ids(problem))  # such as scales
-        self._starts: dict[tuple[Formula, ...], Program] = {}
-        self.order = elimination_order(self._jacobian_pattern())
-        self.start = min(each.start for each in problem.conditions)
-        time = problem.measurements.time - self.start
-        self.horizon = float(time[np.isfinite(time)].max(initial=0.0))  # from the start to the last finite measurement
-        self.knots = self.start + (grid.knots(time[np.isfinite(time)]) if self.horizon else np.zeros(1))
         try:
             self._prepare(runner or Runner(equations, self.fluxes), tolerance, like, checked)
         except RuntimeError as error:
@@ -76,12 +58,13 @@ class System:
     def _prepare(self, runner: Runner, tolerance: float, like: "System | None", checked: bool) -> None:
         self.nominal = Dynamics(self, self.fluxes).on(runner)
         own, floor = self._explore()
-        self.grid: Grid = like.grid if like else own
-        self.tolerance, self.trajectory = accuracy.first_run(self, tolerance, floor)
+        self.grid = like.grid if like else own
+        self.tolerance, self.trajectory = accuracy.first_run(self.nominal, self.values, tolerance, floor, self.patience)
         if checked:
-            self.tolerance, self.trajectory = accuracy.converged(self)
+            self.tolerance, self.trajectory = accuracy.converged(self.trajectory, self.tolerance)
         if checked and self.equations.free and not like:
-            accuracy.refine_grid(self)
+            self.trajectory = accuracy.with_finer_grid(self.trajectory, self.tolerance)
+            self.nominal = self.trajectory.dynamics
         self.resume()
 
     def resume(self) -> None:
@@ -99,33 +82,13 @@ class System:
         return other
 
     @property
+    def nominal_states(self) -> np.ndarray:
+        return self.trajectory.states
+
+    @property
     def at(self) -> dict[str, float]:
         """The free constants' values in the pilot run."""
         return dict(zip(self.equations.free, self.values[:, 0].tolist(), strict=True))
-
-    def effects(self, fluxes: Sequence[Flux]) -> np.ndarray:
-        """(flux, state) stoichiometries."""
-        matrix = np.zeros((len(fluxes), len(self.equations.states)))
-        for row, flux in enumerate(fluxes):
-            for name, count in flux.effect:
-                matrix[row, self.equations.index[name]] += count
-        return matrix
-
-    def _jacobian_pattern(self) -> np.ndarray:
-        count = len(self.equations.states)
-        pattern = np.zeros((count, self.equations.width), bool)
-        for flux in self.fluxes:
-            rows, inputs, _ = self.equations.flux_partials(flux).T
-            pattern[rows, inputs] = True
-        return pattern[:, FIRST_STATE : FIRST_STATE + count]
-
-    def start_program(self, runner: Runner) -> Program:
-        """The states at a phase's start, and then the runner's constants."""
-        key = tuple(runner.constants)
-        if key not in self._starts:
-            constants = [self.equations.at_start(formula) for formula in key]
-            self._starts[key] = self.equations.tape.program([*self.equations.jumps[0], *constants])
-        return self._starts[key]
 
     def compile(self, fluxes: Iterable[Flux]) -> Runner:
         """One runner for many variants, since loading costs as much as fifty simulations."""

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from roadrunner import Config, Logger
+from roadrunner import Config, Logger, RoadRunner
 
 from sbml_bden import read_model
 from sbml_bden.simulation import simulate
@@ -34,6 +34,19 @@ def test_a_global_setting(name):
         assert Config.getValue(key) == SETTINGS[name]
     finally:
         Config.setValue(key, float(before) if isinstance(SETTINGS[name], float) else before)
+
+
+@pytest.mark.parametrize("name", [name for name in SETTINGS if name.startswith("LOAD")])
+def test_a_live_model_under_a_global_setting(name):
+    key, model = getattr(Config, name), read_model("A -> B; k * A; B -> A; B; A = 10; B = 1; k = 2")
+    before = Config.getValue(key)
+    Config.setValue(key, SETTINGS[name])
+    try:
+        live = RoadRunner(model.sbml)
+        live.simulate(0, 1, 3)
+        assert read_model(live).initial == model.initial
+    finally:
+        Config.setValue(key, before)
 
 
 def test_the_log_level_with_several_threads(capfd):
