@@ -5,8 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .conclusion.assembly import assemble
-from .conclusion.last_check import check
+from .conclusion.readings import conclude
 from .data.load import load_problem
 from .data.problem import Problem
 from .errors import InputError
@@ -14,10 +13,11 @@ from .estimation.blanks import with_blanks_fitted
 from .fitting.cores import own_threads
 from .fitting.objective import Objective
 from .hypotheses.prior import Priors
+from .hypotheses.table import Table
 from .progress import progress_line
 from .published import diagnose_as_published
 from .result import Result
-from .search.loop import search
+from .search.tables import read_and_search
 
 
 def diagnose(
@@ -88,6 +88,6 @@ def diagnose(
             return Result(diagnose_as_published(objective, sampler, seed, settings, report=report), sources)
         with own_threads(objective.system.trajectory.states.size):
             report("reconstructing the states")
-            searched = search(objective, priors, seed, report)
+            readings = read_and_search(Table(problem), objective, priors, seed, report)
             report("sampling the hidden inputs")
-            return Result(check(searched.archive.objective, assemble(searched, seed), settings), sources)
+            return Result(conclude(readings, seed, settings), sources)

@@ -1,16 +1,16 @@
 """What a diagnosis found, as plain data."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from .data.problem import Problem
+from .data.problem import Measurements, Problem
 from .model.model import Model
 
-Verdict = Literal["missing", "wrong", "parameter", "exogenous", "none", "unexplained"]
+Verdict = Literal["missing", "wrong", "parameter", "exogenous", "data", "none", "unexplained"]
 
 
 @dataclass(frozen=True)
@@ -78,3 +78,8 @@ class Findings:
     draws: Mapping[str, np.ndarray]  # the sampler's hidden inputs, name: (chain, draw, knot)
     diagnostics: Mapping[str, Any]  # JSON values: ess, r_hat, converged, noise_factor, constants_sd, outliers, ...
     settings: Mapping[str, Any]  # JSON values: seed, sampler, candidates, ...
+    amended: Measurements | None = None  # as the top explanation amends them; the tables above then hold these
+
+    @property
+    def amended_problem(self) -> Problem:
+        return self.problem if self.amended is None else replace(self.problem, measurements=self.amended)

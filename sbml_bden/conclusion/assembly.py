@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..findings import Explanation
 from ..fitting.adequacy import judge
 from ..hypotheses.hypothesis import Hypothesis
 from ..search.loop import Search
@@ -11,7 +12,7 @@ from .effects import Undone
 from .explanations import explain, pooled
 from .last_check import Answer
 from .left_out import left_out
-from .weights import Weighed, affected, weigh
+from .weights import Weighed, affected
 
 MOST_COMPONENTS, LIGHTEST_COMPONENT = 6, 0.015
 
@@ -28,14 +29,22 @@ def _components(pools: list[list[Weighed]]) -> list[tuple[Weighed, float]]:
     return [(each, share / sum(share for _, share in heavy)) for each, share in heavy]
 
 
-def assemble(search: Search, seed: int | None) -> Answer:
-    archive, random = search.archive, np.random.default_rng(seed)
-    objective, found = archive.objective, weigh(archive)
+def _scales(pools: list[list[Weighed]]) -> np.ndarray:
+    """(measurement,) what turns the first guess at an sd into the top explanation's estimate."""
+    fit = pools[0][0].fitted.fit
+    return np.where(fit.variant.objective.noise.groups < 0, 1.0, fit.noise.scales)
+
+
+def explanations_of(pools: list[list[Weighed]]) -> tuple[Explanation, ...]:
+    return explain(pools, _scales(pools))
+
+
+def assemble(search: Search, found: list[Weighed], seed: int | None) -> Answer:
+    archive, objective, random = search.archive, search.archive.objective, np.random.default_rng(seed)
     pools, species = pooled(found), affected(found, search.located, archive.priors.protected)
     best, names, system = pools[0][0].fitted, list(species), objective.system
     fit, precision = best.fit, best.hypothesis.precision
-    scales = np.where(objective.noise.groups < 0, 1.0, fit.noise.scales)
-    explanations = explain(pools, scales)
+    scales, explanations = _scales(pools), explanations_of(pools)
     free = [
         (each, pool[0].fitted.fit)
         for each, pool in zip(explanations, pools, strict=False)

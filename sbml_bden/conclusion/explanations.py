@@ -9,6 +9,7 @@ from .correction import correct, describe
 from .weights import FittedFault, Weighed
 
 MOST_EXPLANATIONS, MOST_VARIANTS = 10, 6
+NOTHING = "nothing is wrong"
 DISTINCT = 8.0  # the chi-square between two sets of predictions from which the data can tell them apart
 
 
@@ -26,7 +27,7 @@ def _total(found: list[Weighed]) -> float:
 
 
 def _words(weighed: Weighed, values: Mapping[str, float], is_refitted: bool) -> str:
-    nothing = "the structure is right, but some constants are off" if is_refitted else "nothing is wrong"
+    nothing = "the structure is right, but some constants are off" if is_refitted else NOTHING
     return "; and ".join(describe(weighed.fitted, fault.edits, values) for fault in weighed.faults) or nothing
 
 

@@ -64,7 +64,7 @@ def check(objective: Objective, answer: Answer, settings: Mapping[str, Any]) -> 
         # An attempt that helps, but not enough, is still a hint at the place.
         species = {name: (p + (name in first.targets) * doubt) / (1 + doubt) for name, p in species.items()}
     if not answer.finished:
-        ranked = [_scaled(each, UNFINISHED) for each in ranked]
+        ranked = [scaled(each, UNFINISHED) for each in ranked]
         species = {name: UNFINISHED * p for name, p in species.items()}
     sigmas = noise_values(objective.system, answer.sd)
     ranked = [replace(each, parameters={**each.parameters, **sigmas}) for each in ranked]
@@ -117,14 +117,14 @@ def _unexplained(description: str, model: Model) -> Explanation:
 
 def _led_by(first: Explanation, probability: float, ranked: list[Explanation]) -> list[Explanation]:
     """In a group of its own, with the others sharing the rest of the probability."""
-    others = [_scaled(each, 1 - probability) for each in ranked if each.description != first.description]
+    others = [scaled(each, 1 - probability) for each in ranked if each.description != first.description]
     edits = tuple(replace(each, probability=probability) for each in first.edits)
     first = replace(first, probability=probability, group=0, group_probability=probability, edits=edits)
     first = replace(first, variants={first.description: probability})
     return [first, *(replace(each, group=each.group + 1) for each in others)]
 
 
-def _scaled(explanation: Explanation, share: float) -> Explanation:
+def scaled(explanation: Explanation, share: float) -> Explanation:
     return replace(
         explanation,
         probability=share * explanation.probability,

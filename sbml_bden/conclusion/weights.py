@@ -33,6 +33,7 @@ class FittedFault(NamedTuple):
 @dataclass(frozen=True)
 class Weighed:
     fitted: Fitted
+    score: float  # the log of prior times evidence
     probability: float
     faults: list[FittedFault]  # those of structure first, and of those the largest
 
@@ -93,7 +94,7 @@ def weigh(archive: Archive) -> list[Weighed]:
     ]
     probabilities, best = softmax(scores), int(np.argmax(scores))
     probabilities /= 1 + probabilities[best] * _unexplored(archive, fits[best])
-    found = map(Weighed, fits, probabilities.tolist(), faults)
+    found = map(Weighed, fits, scores, probabilities.tolist(), faults)
     return sorted(found, key=lambda each: -round(each.probability, 9))
 
 

@@ -1,7 +1,7 @@
 """A model with its measurements: all that a diagnosis looks at."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -79,6 +79,9 @@ class Measurements:
 
     def __len__(self) -> int:
         return len(self.value)
+
+    def only(self, rows: np.ndarray) -> "Measurements":
+        return replace(self, **{name: each[rows] for name, each in vars(self).items() if isinstance(each, np.ndarray)})
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,7 @@ def _first_row(rows: np.ndarray, preferred: np.ndarray) -> int:
 
 
 def _fullest(findings: Findings) -> tuple[Problem, np.ndarray]:
-    problem, given = findings.problem, findings.problem.measurements
+    problem, given = findings.amended_problem, findings.amended_problem.measurements
     counts = np.bincount(given.condition)
     kept = np.argsort(-counts, kind="stable")[: min(MOST_CONDITIONS, np.count_nonzero(counts))]
     rows, condition = np.nonzero(given.condition[:, None] == kept)

@@ -29,6 +29,7 @@ KINDS = {  # each kind's share of all faults
     "initial_value": 0.006,
     "outside_input": 0.1,
     "hidden_input": 0.01,
+    "data": 0.05,  # the odds of each fault of the table, whatever else is wrong
 }
 USER_SHARE = 0.3  # of the user's own candidates together, before all shares are scaled to sum to 1
 LINK_ODDS = 10.0  # for the strongest link of a gene network
@@ -46,6 +47,25 @@ PULSE_SHAPES = {"pulse": 0.85, "step": 0.15}
 PULSE_WAYS = {"adds": 0.5, "takes": 0.15, "clears": 0.35}  # a washout cannot take a state below zero
 FREE_INPUTS = {"state": 0.42, "reaction": 0.13, "transfer": 0.15, "rate": 0.3}
 MOST_SEPARATE = 6  # conditions that may each have a free input of their own
+
+# The table: the slips that public bug reports show
+TABLE_KINDS = {"time_unit": 0.2, "factor": 0.4, "labels": 0.1, "cells": 0.15, "repeats": 0.05, "around_dose": 0.1}
+TIME_UNITS = {7: 0.02, 24: 0.15, 60: 0.6, 1000: 0.05, 1440: 0.03, 3600: 0.12, 86400: 0.03}
+FACTOR_SHARES = {  # of the ways in which factors fall on the rows
+    "one observable": 0.55,
+    "all alike": 0.15,
+    "each observable": 0.1,
+    "its curves": 0.05,
+    "each condition": 0.05,
+    "each curve": 0.1,
+}
+FACTOR_SD = 2.5  # of a factor's logarithm
+OTHER_UNIT = 0.6  # of the single factors are powers of ten: a prefix, or a percentage
+POWERS_OF_TEN, ODD_POWER = {1: 0.08, 2: 0.12, 3: 0.5, 6: 0.15, 9: 0.08}, 0.01
+SWAPPED = 0.7  # of the wrong labels; the rest name one observable for another
+ANOTHER_CELL = 0.5
+DECIMAL_SLIP = 0.1  # of the mistyped cells are off by any one power of ten
+WILD_VALUE = 0.03  # the density of the logarithm of any other
 
 # New constants: log-normal about a natural size, with these sds and a heavy tail
 NEW_CONSTANT_SD, REVERSE_SD, RESCALING_SD, ORDER_SD = 1.5, 2.0, 1.0, 0.4

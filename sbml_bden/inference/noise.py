@@ -109,6 +109,9 @@ class Noise:
         """Whether any measurement's sd is."""
         return bool((self.groups < 0).any())
 
+    def only(self, rows: np.ndarray | slice) -> "Noise":
+        return Noise(self.groups[rows], None if self.laplace is None else self.laplace[rows])
+
     def fit(self, residuals: np.ndarray, spent: float = 0.0) -> NoiseFit:
         """Judge residuals, in sds, on which `spent` effective parameters have been fitted."""
         count = len(residuals)

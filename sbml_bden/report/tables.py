@@ -28,7 +28,8 @@ def all_tables(findings: Findings) -> dict[str, pd.DataFrame]:
     ]
     constants = [{"rank": rank, **asdict(constant)} for rank, each in ranked for constant in each.constants]
     species = [(name, chance, name in findings.blind_spots) for name, chance in findings.species.items()]
-    return {
+    amended = {} if findings.amended is None else {"amended": data_tables(findings.amended_problem)["measurements"]}
+    return amended | {
         "explanations": pd.DataFrame(explanations),
         "constants": pd.DataFrame(constants, columns=["rank", "id", "before", "value", "lower", "upper"]),
         "species": pd.DataFrame(species, columns=["name", "probability", "blind_spot"]),

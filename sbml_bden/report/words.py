@@ -15,6 +15,7 @@ VERDICTS = {
     "wrong": "The model has a term that should not be there",
     "parameter": "The model's structure holds, but a constant is wrong",
     "exogenous": "Something outside the model acts on it",
+    "data": "The model can be right, and the table needs a look",
     "none": "These data show nothing wrong with the model's structure",
     "unexplained": "The model does not fit these data, and nothing that was tried explains why",
 }
@@ -118,6 +119,8 @@ def estimated_sd(name: str, sd: float, scale: str, size: float) -> str:
 def cautions(findings: Findings) -> list[str]:
     found = list(findings.problem.notes)
     top, model = findings.explanations[0], findings.problem.model
+    if findings.amended is not None:
+        found.append("The corrected chi-square and the plots use the table as amended. Your own file is unchanged.")
     if findings.rejected and not top.constants and top.model.changes == model.changes:
         found.append("The exported file is your model, unchanged.")
     elif not findings.explained:

@@ -19,7 +19,7 @@ from .outlook import Outlook
 from .start import Start
 
 EFFORT, WORK = 9000, 1.5e9  # the most linearisations, and the most arithmetic in them
-LEAST_EFFORT = 1200
+FIRST_PASS, LEAST_EFFORT = 500, 1200
 RESERVE = 0.25  # of the effort is kept for following up what other starts find
 FRESH_STARTS = 4  # of the given structure in one round; the leader and it without each fault get half as many
 IMPROVED = 2.0  # the rise in score from which a hypothesis is looked at again
@@ -29,14 +29,16 @@ CARRIED_OVER = 8  # hypotheses, to a search on a finer grid
 Move = Callable[[Fitted], None]
 
 
-def search(objective: Objective, priors: Priors, seed: int | None, report: Callable[[str], None]) -> "Search":
+def finished(first: "Search") -> "Search":
     """The time grid suits the given model. If it cannot follow the leader, search again on a finer one."""
-    first = Search(objective, priors, seed, report)
     first.run()
-    if (finer := regridded(first.archive.best.fit)) is None:
+    archive = first.archive
+    if (finer := regridded(archive.best.fit)) is None:
         return first
-    second = Search(finer, priors, seed, report, first.archive.sizes)
-    second.run([Entrant(each.hypothesis, [each.start]) for each in first.archive.ranked[:CARRIED_OVER]])
+    second = Search(finer, archive.priors, first.seed, first.report, archive.sizes)
+    second.begin([Entrant(each.hypothesis, [each.start]) for each in archive.ranked[:CARRIED_OVER]])
+    second.look()
+    second.run()
     return second
 
 
@@ -49,44 +51,58 @@ class Search:
         report: Callable[[str], None],
         sizes: Sizes | None = None,
     ) -> None:
-        self.as_given, self._report = AsGiven(objective), report
+        self.as_given, self.seed, self.report = AsGiven(objective), seed, report
         self.archive = Archive(objective, priors, sizes or Sizes(self.as_given.view.course), self.as_given.values)
-        self.moves, self._outlook = Moves(self.archive, self.as_given.values, seed), Outlook(self.archive)
-        self._looks = Looks(self.moves, self._outlook)
+        self.moves, self.outlook = Moves(self.archive, self.as_given.values, seed), Outlook(self.archive)
+        self._looks = Looks(self.moves, self.outlook)
         states = objective.system.trajectory.states
         work = states.size * (len(states) + len(self.archive.influential))
         self._budget = min(max(WORK / work, LEAST_EFFORT), EFFORT)
         self._made: dict[tuple[Move, Hypothesis], float] = {}  # with the score that each move was made at
         self.is_finished = True
 
-    def run(self, known: Sequence[Entrant] = ()) -> None:
+    @property
+    def is_settled(self) -> bool:
+        """Whether the leader accounts for the data by one named fault or none, with constants near the given ones."""
+        return self.outlook.is_clean and not self.archive.best.hypothesis.precision.is_loose
+
+    def begin(self, known: Sequence[Entrant] = ()) -> None:
+        """Fit the given structure at each precision, and the hypotheses that are `known` from another search."""
         archive, objective = self.archive, self.archive.objective
-        self._report("fitting the constants")
+        self.report("fitting the constants")
         rescued = Start(dict(zip(objective.constants, objective.system.values[:, 0], strict=True)))
         starts = [Start(self.as_given.values), rescued][: 2 - objective.is_integrable]
         archive.enter((Entrant(Hypothesis(precision=each), starts) for each in archive.precisions), from_afar=True)
         if not archive.fits:
             raise InputError("The model's response to its constants is not finite. Check its rate laws for 0/0.")
         archive.enter(each for each in known if each.hypothesis.precision in archive.precisions)
-        self._report("screening candidates")
+
+    def look(self) -> None:
+        """A first pass, which is enough for one fault among good constants."""
+        self.report("screening candidates")
         self.located = self._looks.as_given(self.as_given.view)
-        self._follow(loose=False)
+        self._follow(FIRST_PASS, loose=False)
+
+    def run(self) -> None:
+        archive = self.archive
+        self._follow(self._budget, loose=False)
         idle = turn = 0
-        while idle < self._outlook.patience and archive.effort < (1 - RESERVE) * self._budget:
-            self._report("trying other starts")
+        while idle < self.outlook.patience and archive.effort < (1 - RESERVE) * self._budget:
+            self.report("trying other starts")
             before = archive.best
             self._widen(turn)
-            self._follow()
+            self._follow(self._budget)
             is_new = (
                 archive.best.hypothesis.edits != before.hypothesis.edits
                 and archive.best.score > before.score + IMPROVED
             )
             idle, turn = 0 if is_new else idle + 1, turn + 1
-        self._follow()
+        self.is_finished = self._follow(self._budget)
         self.is_finished &= all(each.ceiling < max(archive.best.score, each.score + 1) for each in archive.ranked[:3])
 
-    def _follow(self, loose: bool = True) -> None:
-        """Make every move that is due. Those from `loose` constants can wait until other starts have had a turn."""
+    def _follow(self, budget: float, loose: bool = True) -> bool:
+        """Make every move that is due; False if one of the leader's own is left. Those from `loose` constants can wait
+        until other starts have had a turn."""
         archive = self.archive
 
         def is_due(move: Move, fitted: Fitted) -> bool:
@@ -95,12 +111,12 @@ class Search:
 
         while due := next((each for each in self._moves() if is_due(*each)), None):
             move, fitted = due
-            if archive.effort > self._budget:
-                self.is_finished &= fitted is not archive.best
-                return
-            self._report(f"refitting candidates ({len(archive.fits)} so far)")
+            if archive.effort > budget:
+                return fitted is not archive.best
+            self.report(f"refitting candidates ({len(archive.fits)} so far)")
             self._made[move, fitted.hypothesis] = fitted.score
             move(fitted)
+        return True
 
     def _moves(self) -> Iterator[tuple[Move, Fitted]]:
         """From the leader, and from a beam of the best hypothesis of each sort."""
@@ -126,7 +142,7 @@ class Search:
 
     def _widen(self, turn: int) -> None:
         """One round of other starts, for the given structure first."""
-        archive, moves, outlook = self.archive, self.moves, self._outlook
+        archive, moves, outlook = self.archive, self.moves, self.outlook
         if null := outlook.loose_null(with_edit=False):
             moves.restart(null.hypothesis, FRESH_STARTS)
         leader = archive.best.hypothesis

@@ -15,8 +15,9 @@ BROKEN = LOOP.replace("back: W -> U; c * W; ", "")
 def assert_honest(result, starts=({},)):
     top, files = result.explanations[0], {"nominal": result.problem.model.sbml, "corrected": result.corrected_sbml()}
     for side, text in files.items():
-        assert result.chi2[side] == pytest.approx(chi2(text, result.fit, starts), rel=2e-3, abs=0.05)
-    assert top.chi2 == result.chi2["corrected"] <= result.chi2["nominal"]
+        if side == "corrected" or result.amended is None:
+            assert result.chi2[side] == pytest.approx(chi2(text, result.fit, starts), rel=2e-3, abs=0.05)
+    assert top.chi2 == result.chi2["corrected"] <= 1.000001 * (result.fit["nominal_residual"] ** 2).sum()
     assert result.explained or top.verdict != "none"
     assert result.rejected == (top.verdict != "none" or files["nominal"] != files["corrected"])
     assert ("nothing wrong" in str(result).splitlines()[0]) != result.rejected
