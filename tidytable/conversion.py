@@ -61,12 +61,21 @@ def _registry() -> Any:
 
 def expression(unit: str) -> str:
     """As pint reads it: `µM·hr⁻¹` and `uM per hour` give `uM*h^-1` and `uM/h`."""
-    text = unicodedata.normalize("NFKC", re.sub(r"(⁻?[¹²³])", r"^\1", unit)).replace("μ", "u").replace("−", "-")
+    text = unicodedata.normalize("NFKC", re.sub(r"(⁻?[¹²³])", r"^\1", unit)).translate(str.maketrans("μΜ−", "uU-"))
     text = re.sub(r"(?i)\s*(/|\bper\b)\s*cell\b|\s+(after|post|since|from)\b.*|,.*|\.$", "", text)
     text = re.sub(r"\s*(/|\bper\b)\s*", "/", re.sub(r"[·⋅×]|(?<=[A-Za-z])\.", "*", text.replace("**", "^"))).strip()
     text = re.sub(r"(?<=[A-Za-z])(?<!\de)(-?\d)\b", r"^\1", text)
-    text = re.sub(r"[A-Za-z]+", lambda word: spelling(word[0]) if is_time(word[0]) else word[0], text)
+    text = re.sub(r"[A-Za-z]+", lambda word: _in_its_case(word[0]), text)
     return "1" * text.startswith("/") + text
+
+
+def _in_its_case(word: str) -> str:
+    """Headers are often in capitals. No laboratory means megamolar, so those can only be read one way."""
+    if is_time(word):
+        return spelling(word)
+    if re.fullmatch("[FPNUM]M", word):
+        return word[0].lower() + "M"
+    return word.lower() if re.fullmatch("[FPNUMKD]?(G|L|MOL)", word) else word
 
 
 def is_known(unit: str) -> bool:

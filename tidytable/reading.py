@@ -78,7 +78,7 @@ def _body(table: Grid, top: int, at: int | None, first_row: int) -> _Body:
             for column, unit in zip(columns, (str(cell).strip("()[]") for cell in row), strict=False):
                 if conflict(body.units[column], unit):
                     raise TableError(f"{where}: the column {column} is also said to be in {unit}; give one unit")
-                body.units[column] = unit or body.units[column]
+                body.units[column] = body.units[column] if unit in ("", "-", "text") else unit
         elif like_header and len(row) > 1 and (not header.is_comment(row) or len({*row} & {*head}) > 1):
             raise TableError(f"{where} starts a table with other columns; put all the rows under one header")
         elif header.is_comment(row):

@@ -12,12 +12,15 @@ UNIT = (
 )
 _COMPOUND = re.compile(rf"{UNIT}(?: ?/ ?{UNIT})*")
 _WITH_UNIT = re.compile(rf"(.+?)\s*(?:\(([^()]*)\)|\[([^\[\]]*)\]|(?:/|,| in )\s*({UNIT}(?:/{UNIT})*))")
+_WIDE_BRACKETS = str.maketrans("（）［］", "()[]")
 _TIMES = {"s": "s|sec(ond)?s?", "min": "min(ute)?s?", "h": "h|hrs?|hours?", "d": "d|days?", "week": "w|wk|weeks?"}
 
 
 def split_unit(header: str) -> tuple[str, str]:
-    """`time (min)`, `time [min]` and `time / min` give ("time", "min"); `[A]` has no unit."""
-    match = _WITH_UNIT.fullmatch(header)
+    """`time (min)`, `time [min]`, `time / min` and `time_min` give ("time", "min"); `[A]` has no unit."""
+    if (match := re.fullmatch(r"(?i)(time)[_ .]([a-z]+)\.?", header)) and is_time(match[2]):
+        return match[1], match[2]
+    match = _WITH_UNIT.fullmatch(header.translate(_WIDE_BRACKETS))
     return (match[1], (match[2] or match[3] or match[4] or "").strip()) if match else (header, "")
 
 

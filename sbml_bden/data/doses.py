@@ -26,6 +26,7 @@ class Dose(NamedTuple):
     meaning: Meaning
     values: np.ndarray  # (measurements,) in the model's unit, NaN where blank
     shown: list[str]  # (measurements,) as the table has them, with their unit
+    rows: np.ndarray  # (measurements,) as a message numbers them
 
 
 def read_dose(
@@ -45,7 +46,9 @@ def read_dose(
     shown = [f"{number:.12g} {each}".strip() for number, each in zip(numbers.tolist(), unit.tolist(), strict=True)]
     if key != meaning.id:  # the formula that borrows it has its column's own factor
         own = own._replace(per=divide(own.per, meaning.per) if own.per != meaning.per else 1.0)
-    return Dose(f"{sheet.name}: the column {column}", key, own, converted(numbers, factors), shown)
+    return Dose(
+        f"{sheet.name}: the column {column}", key, own, converted(numbers, factors), shown, np.array(sheet.rows)[row]
+    )
 
 
 def setting(sheet: Sheet, column: str, names: Names) -> Meaning | None:
@@ -104,7 +107,8 @@ def dose_settings(
             f"give it in one place. If {dose.key} was measured, list it in an observable column"
         )
     elif np.isnan(values).any() and not (len(given) == 1 and (len(rows) < len(dose.values) or values[0] == given[0])):
-        problems.append(f"{dose.where} has blanks; give the value on every row")
+        blank = dose.rows[rows[int(np.isnan(values).argmax())]]
+        problems.append(f"{dose.where} has blanks, as in row {blank}; give the value on every row")
     elif len(given) > 1 and _is_course(values, time, series[rows]):
         problems.append(
             f"{dose.where} changes as time goes on; give such changes as inputs, or with their times among the "

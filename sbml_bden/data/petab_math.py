@@ -4,7 +4,6 @@ import math
 from functools import reduce
 from typing import Any
 
-from ..errors import InputError
 from ..model.formula import TIME, Call, Formula, divide, is_call, minus, plus, power, times
 from ..model.model import Model
 from ..sbml.math import applied
@@ -16,7 +15,7 @@ _FROM_SYMPY |= {name: name for name in _CIRCULAR} | {f"a{name}": f"arc{name}" fo
 _INFIX = {"plus": "+", "minus": "-", "times": "*", "divide": "/", "power": "^", "and": "&&", "or": "||"}
 _RELATIONS = {"eq": "==", "neq": "!=", "lt": "<", "leq": "<=", "gt": ">", "geq": ">="}
 _COMPARISONS = {sign: op for op, sign in _RELATIONS.items()}
-_FUNCTIONS = ("exp", "ln", "abs", "min", "max", "sin", "cos", "tan", "tanh", "arcsin", "arccos", "arctan", "piecewise")
+LACKING = ("floor", "ceiling", "factorial")  # our functions that PEtab does not have
 
 
 def from_sympy(expression: Any, model: Model | None = None) -> Formula:
@@ -71,7 +70,7 @@ def from_sympy(expression: Any, model: Model | None = None) -> Formula:
 
 
 def to_petab(formula: Formula, *, as_test: bool = False, inner: bool = False) -> str:
-    """In PEtab's syntax, with all digits."""
+    """With all digits, in PEtab's syntax, which our own tables read too."""
     if as_test != is_call(formula, "and", "or", "not", *_RELATIONS):
         return to_petab(
             Call("neq", (formula, 0.0)) if as_test else Call("piecewise", (1.0, formula, 0.0)),
@@ -81,13 +80,11 @@ def to_petab(formula: Formula, *, as_test: bool = False, inner: bool = False) ->
     if not isinstance(formula, Call):
         return formula if isinstance(formula, str) else f"({formula!r})" if inner and formula < 0 else repr(formula)
     op, arguments = formula
-    if op in _FUNCTIONS:
-        parts = (to_petab(each, as_test=op == "piecewise" and place % 2 == 1) for place, each in enumerate(arguments))
-        return f"{op}({', '.join(parts)})"
     if op == "time":
         return op
     if op not in (*_INFIX, *_RELATIONS, "not"):
-        raise InputError(f"its formulas have no {op}().")
+        parts = (to_petab(each, as_test=op == "piecewise" and place % 2 == 1) for place, each in enumerate(arguments))
+        return f"{op}({', '.join(parts)})"
     parts = (to_petab(each, as_test=op in ("and", "or", "not"), inner=True) for each in arguments)
     joined = f"!{next(parts)}" if op == "not" else f" {(_INFIX | _RELATIONS)[op]} ".join(parts)
     return f"({joined})" if inner else joined

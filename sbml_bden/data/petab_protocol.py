@@ -11,13 +11,12 @@ import pandas as pd
 
 from tidytable import inert
 
-from ..errors import InputError
 from ..model.formula import TIME, Call, Formula, replace_time, symbols
 from ..model.model import Model
 from ..model.rewriting import formulas, map_formulas
 from ..sbml.write import write_sbml
 from .periods import changing_ids, in_sequence, uses_time, waiting_time
-from .petab_math import to_petab
+from .petab_math import LACKING, to_petab
 from .petab_text import INDEX, MODEL, PARAMETERS, as_text, index_of
 from .problem import Problem, Uncertainty
 
@@ -27,18 +26,18 @@ REACH = 1000.0  # a constant without bounds may be refitted this many times larg
 def protocol_files(
     problem: Problem, model: Model, parameters: Mapping[str, float], sd: np.ndarray | None
 ) -> dict[str, str]:
-    """None, with a warning, if PEtab has no way to say one of the formulas."""
+    """No files, and a warning,, if PEtab has no way to say one of the formulas."""
     new_id = _namer(model, parameters)
     problem = _with_waiting_clock(replace(problem, model=model), new_id)
     parts = [part for each in problem.conditions for part in each.all_settings]
     used = [*(each.formula for each in problem.observables), *(each for part in parts for each in part.values())]
     named = {name for formula in used for name in symbols(formula)}.union(*parts)
     model = replace(problem.model, local={name: each for name, each in model.local.items() if name not in named})
-    try:
-        experiments, conditions, names = _experiments(replace(problem, model=model), new_id)
-        observables, measurements, sigmas = _measurements(problem, names, sd, new_id)
-    except InputError as error:
-        warnings.warn(f"No PEtab problem is written: {error}", stacklevel=2)
+    experiments, conditions, names = _experiments(replace(problem, model=model), new_id)
+    observables, measurements, sigmas = _measurements(problem, names, sd, new_id)
+    written = " ".join([*conditions["targetValue"], *observables["observableFormula"]])
+    if lacking := re.search(rf"\b({'|'.join(LACKING)})\(", written):
+        warnings.warn(f"No PEtab problem is written, as its formulas have no {lacking[1]}().", stacklevel=2)
         return {}
     set_ids = {*conditions["targetId"], *changing_ids(model)}.union(*parts)
     own = {name: value for name, value in model.initial.items() if is_parameter(name, model) and name not in set_ids}
@@ -50,7 +49,7 @@ def protocol_files(
         "measurements.tsv": measurements,
         PARAMETERS: _parameters(problem, {name: value for name, value in values.items() if isinstance(value, float)}),
     }
-    files = {MODEL: write_sbml(model), **{name: as_text(table) for name, table in tables.items()}}
+    files = {MODEL: write_sbml(model, checked=False), **{name: as_text(table) for name, table in tables.items()}}
     return {INDEX: index_of(files, "model"), **files}
 
 

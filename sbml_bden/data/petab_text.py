@@ -101,6 +101,8 @@ def noting(kind: str, problems: list[str]) -> Iterator[None]:
     except (AssertionError, ValueError, LookupError, TypeError, AttributeError, RuntimeError, NameError) as error:
         if hasattr(error, "errors"):  # pydantic's, whose own message is for programmers
             problems += [": ".join([f"PEtab {kind}", *map(str, each["loc"]), each["msg"]]) for each in error.errors()]
+        elif isinstance(error, KeyError) and " " not in str(error):
+            problems.append(f"PEtab {kind}: {error} is missing; the first row must name the columns so, between tabs")
         else:
             problems.append(f"PEtab {kind}: {str(error).strip()}")
 

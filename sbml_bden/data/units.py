@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tidytable import Sheet, conversion, units
+from tidytable.roles import Role, role_of
 
 from ..model.formula import Call, Formula, divide, is_call, terms
 from ..sbml.units import Declared, declared_units
@@ -24,6 +25,11 @@ class Cells(NamedTuple):
 
     def where(self, unit: str) -> str:
         return self.sheet.where(self.places[self.units.index(unit)]) if len(set(self.units)) > 1 else self.sheet.name
+
+    def lists(self, unit: str) -> bool:
+        """Whether a column of units has it, so that it is meant as one."""
+        sheet = self.sheet
+        return any(role_of(column) is Role.UNIT and unit in sheet.text(column) for column in sheet.columns)
 
 
 class Converter:
@@ -59,13 +65,15 @@ class Converter:
             unit = self._of(divide(other.id, other.per))
             if unit and conversion.factor(first, unit) is not None:
                 return other, self._factors(cells, meaning.id, unit)
-        if target and not fits and len(distinct) == 1 and not conversion.is_known(first):
+        if target and not fits and len(distinct) == 1 and not (conversion.is_known(first) or cells.lists(first)):
             self.remarks.append(f"{first!r} is not a known unit, so {meaning.id} is taken to be in {target}.")
             return meaning, np.ones(len(cells.units))
         return meaning, self._factors(cells, meaning.id, target, scalable=measured)
 
     def notes(self) -> list[str]:
         notes = [f"Converted {_listed(names)} from {unit} to {to}." for (unit, to), names in self._converted.items()]
+        if any(to == "mmol/ml" for _, to in self._converted):
+            notes.append("mmol/ml is also what COPASI declares where no unit was chosen: check that it is the model's.")
         if taken := [f"{name} ({unit})" for name, (unit, _) in self._taken.items() if units.is_unit(unit)]:
             notes.append(f"Not converted, as the model declares no unit to convert to: {_listed(taken)}.")
         return [*notes, *dict.fromkeys(self.remarks)]

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from xml.etree.ElementTree import Element, SubElement, fromstring, indent, tostring
 
 import numpy as np
 
@@ -50,7 +50,7 @@ def sedml_files(problem: Problem, model: Model, parameters: Mapping[str, float])
         seen = [problem.observables[each] for each in dict.fromkeys(given.observable[rows].tolist())]
         own, outputs = _with_outputs(problem, [(each.name, each.formula) for each in seen])
         files[f"{FOLDER}/{name}.xml"] = sbml = write_sbml(_under(condition, own, problem, timing.rest), checked=False)
-        root.set("xmlns:sbml", re.findall(r'"(http://www.sbml.org/sbml/level[^"]*?(?:core|level.|version.))"', sbml)[0])
+        root.set("xmlns:sbml", fromstring(sbml).tag[1:].partition("}")[0])
         source = {"language": "urn:sedml:language:sbml", "source": f"{name}.xml"}
         SubElement(lists["Models"], "model", source, id=name, name=condition.name)
         elapsed = given.time[rows] - condition.start

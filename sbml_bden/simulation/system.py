@@ -171,7 +171,11 @@ class System(Setup):
 
     def _settling_time(self, phase: int, state: np.ndarray, horizon: float) -> float:
         integrate = partial(self.nominal.run, self.values[:, 0], phase, state)
-        return settling_time(integrate, len(state), horizon or 1.0)
+        try:
+            return settling_time(integrate, len(state), horizon or 1.0)
+        except SimulationError as error:
+            when = "before the start" if phase >= len(self.problem.conditions) else "for a measurement at inf"
+            raise SimulationError(f"as it runs to a steady state {when}: {error}") from None
 
     def _switching_times(self) -> np.ndarray:
         """Those at which a piecewise formula switches."""

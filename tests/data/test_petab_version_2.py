@@ -101,6 +101,7 @@ def test_the_corrected_problem_is_valid_and_stays_version_2(small, tmp_path):
         ("run|1.5", "run|0.5", "each row of run needs a time of 1 or more"),
         ("run|1.5", "run|soon", "row 2, column time: 'soon'"),
         ("0.5|true", "0.5|1", "estimate"),
+        ("experimentId|time|cond", "experiment|time|cond", "experiments: 'experimentId' is missing"),
         ("3;0.2", "3", "gamma prior of k needs 2 numbers"),
         ("2 * gain", "A", "sets gain, which must then be a parameter of the model"),
         ("gain * A", "gain * * A", "PEtab observables"),

@@ -198,6 +198,18 @@ def test_refusals_name_the_cause(tables, message):
         load(TANK + "; dose = 1; B = 2 * dose; B -> A; B", {"data": "time,A\n3,1\n", **tables})
 
 
+def test_a_formula_that_petab_lacks_costs_only_that_export():
+    problem = load(TANK, {"data": "time,A\n3,1\n", "conditions": "time,A\n1,floor(A + 2.5)\n"})
+    with pytest.warns(UserWarning, match="no floor"):
+        assert petab_files(problem, problem.model, {}) == {}
+    assert timed_rows(problem.model, problem.conditions[0])[1]["A"] == "floor(A + 2.5)"
+
+
+def test_a_rest_that_never_ends_is_named():
+    with pytest.raises(InputError, match="steady state before the start"):
+        predict(load("-> A; 1; A = 0", {"data": "time,A,rest\n3,1,yes\n"}))
+
+
 def test_a_column_may_repeat_the_protocol():
     tables = {"data": "time,A,u\n1,1,0\n2,1,0\n3,1,1\n4,1,1\n", "conditions": "time,u\n2,1\n"}
     assert predict(load(TANK, tables))["simulation"].tolist() == pytest.approx(
