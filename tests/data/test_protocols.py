@@ -15,6 +15,7 @@ from petab.v2 import Problem as Petab
 import sbml_bden
 from sbml_bden.data.periods import timed_rows
 from sbml_bden.data.petab_out import petab_files
+from sbml_bden.design.experiment import write_up
 from sbml_bden.errors import InputError
 from sbml_bden.report.sedml import sedml_files
 from sbml_bden.simulation import predict
@@ -230,3 +231,10 @@ def test_a_diagnosis_keeps_the_tables_clock(tmp_path):
     assert sbml_bden.load_result(folder).problem.conditions == result.problem.conditions
     exported = predict(sbml_bden.load_problem(folder / "petab/problem.yaml"))
     assert (exported["residual"] ** 2).sum() == pytest.approx(result.chi2["corrected"], rel=0.01)
+
+
+def test_a_proposed_experiment_keeps_the_protocol(problems):
+    problem = problems["bolus on a rested state, in PEtab's columns"]
+    proposal = write_up(problem, problem.conditions[0], {"v": 3.0}, ["A"], np.array([2.0]), 1, 1.0)
+    again = sbml_bden.load_problem(problem.model, proposal.measurements.assign(value=1), conditions=proposal.conditions)
+    assert predict(again)["simulation"].tolist() == pytest.approx([towards(4, 7, 2, 1)])

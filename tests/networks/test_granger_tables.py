@@ -142,7 +142,7 @@ SAMPLES = pd.DataFrame(np.eye(6), columns=[f"{hour}h_rep{number}" for number in 
         (MIXED.assign(IPTG=["WT", "KO"] * 4).rename(columns={"IPTG": "sample"}), "column sample tells rows apart"),
         (BOTH.rename(columns={"G1": "G1_rep1", "T": "G1_rep2"}), "column G1_rep1 is a replicate"),
         (BOTH.reset_index(drop=True).assign(dpt_pseudotime=np.arange(8)), "column dpt_pseudotime looks like a time"),
-        (BOTH.reset_index(drop=True).assign(time_h=np.arange(8)), "column time_h looks like a time"),
+        (BOTH.reset_index(drop=True).assign(time_in_lab=np.arange(8)), "column time_in_lab looks like a time"),
         (SAMPLES, "a table for each strain and replicate"),
         (SAMPLES.set_axis(list("ABCDEF")), "a table for each strain and replicate"),
         (FIRST.assign(batch=[1, 1, 2, 2]).T, "the row batch is no gene"),
