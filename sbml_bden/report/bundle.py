@@ -38,7 +38,7 @@ def result_files(findings: Findings, experiment: "Experiment | None", versions: 
         summary["next_experiment"] = {"description": experiment.description, "gain": experiment.gain}
         texts["next_experiment/conditions.csv"] = csv_text(experiment.conditions)
         texts["next_experiment/measurements.csv"] = csv_text(experiment.measurements)
-    corrected = petab_files(findings.problem, top.model, top.parameters, findings.fit["sd"].to_numpy())
+    corrected = petab_files(findings.amended_problem, top.model, top.parameters, findings.fit["sd"].to_numpy())
     texts |= {f"petab/{name}": text for name, text in corrected.items()}
     texts["result.json"] = json.dumps(summary, allow_nan=False, indent=1) + "\n"
     texts["report.html"] = render(
@@ -55,7 +55,9 @@ def result_files(findings: Findings, experiment: "Experiment | None", versions: 
     files = {name: text.encode() for name, text in texts.items()}
     if findings.draws:
         files["draws.nc"] = write_draws(findings.draws)
-    protocol = {name: text.encode() for name, text in sedml_files(findings.problem, top.model, top.parameters).items()}
+    protocol = {
+        name: text.encode() for name, text in sedml_files(findings.amended_problem, top.model, top.parameters).items()
+    }
     files[archive.NAME] = archive.write_archive(findings, versions, files | protocol)
     files |= {f"tables/{name}.csv": csv_text(t).encode() for name, t in tables.all_tables(findings).items()}
     return files | {f"plots/{name}.svg": text.encode() for name, text in drawings.items()}
