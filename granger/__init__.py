@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .methods import METHODS
+
 if TYPE_CHECKING:
     from .estimators import (
         BayesianGranger,
@@ -14,9 +16,7 @@ if TYPE_CHECKING:
     from .inference import infer
     from .metrics import evaluate
     from .network import Network
-    from .series import as_series
-
-METHODS = ("bayesian", "glg", "group", "truncating")
+    from .reading import as_series
 
 __all__ = [
     "METHODS",
@@ -32,7 +32,7 @@ __all__ = [
 ]
 
 # Each name is imported on first use: scikit-learn alone takes seconds.
-_HOMES = {"Network": ".network", "as_series": ".series", "evaluate": ".metrics", "infer": ".inference"}
+_HOMES = {"Network": ".network", "as_series": ".reading", "evaluate": ".metrics", "infer": ".inference"}
 
 
 def __getattr__(name: str) -> Any:

@@ -15,11 +15,16 @@ from tidytable.roles import Role, role_of
 MAX_GENES = 15_000  # memory grows with the square: 10,000 take 2.3 GB
 FEW_GENES = 100  # among more, short names such as sd, ci or Amt are genes
 
+TIME = ("time", "times", "timepoint", "hour", "hours", "minute", "minutes", "day", "days")
+GENE = ("gene", "gene id", "gene name", "observable", "species", "variable")
+VALUE = ("value", "expression", "measurement", "level", "count")
 EXPERIMENT = ("experiment", "experiment id", "condition", "series", "treatment", "perturbation")
 REPLICATE = ("replicate", "rep")
+DRIVEN = ("driven", "knockdown", "knock-down", "knocked down", "knockout", "knock-out", "overexpressed")
 REMARKS = ("sample", "sample id", "note", "notes", "comment", "comments", "remark", "remarks")
 
 _OTHER_TIME = re.compile(r"pseudo.?time|(?<![a-z])time(?![a-z])|^(dpt|age|hpf|hpi|dpi|zt|weeks?|seconds?)$", re.I)
+_PSEUDOTIME = re.compile(r"pseudo.?time|^dpt$|^latent.?time$", re.I)
 _REPLICATE_OF = re.compile(r".+[\W_]rep(licate)?[\W_]*\d+\)?", re.I)
 _SAMPLE = re.compile(
     r"(?<![a-z\d])(\d+(\.\d+)?[ _]?(min|h|hrs?|d|hpf|hpi)|(t|zt|day|rep|replicate|sample)[ _]?\d+)(?![a-z\d])", re.I
@@ -44,6 +49,19 @@ def check_clocks(name: str, columns: Sequence[str]) -> None:
             )
 
 
+def is_pseudotime(column: str) -> bool:
+    return bool(_PSEUDOTIME.search(column)) and role_of(column) not in (Role.UNIT, Role.NOTE)
+
+
+def names_genes(name: object) -> bool:
+    return key(str(name)) in map(key, GENE)
+
+
+def filled(sheet: Sheet, column: str) -> list[str]:
+    """A label that is written only beside its first row, as in merged cells, holds for the rows below."""
+    return pd.Series(sheet.text(column)).replace("", None).ffill().fillna("").tolist()
+
+
 def are_samples(names: Sequence[str]) -> bool:
     """Whether the names are like `0h_rep1` or `WT_t30`. A bare `T1` may be a gene."""
     return len(names) > 1 and all(_SAMPLE.search(name) and not re.fullmatch(r"\w\d+", name) for name in names)
@@ -51,9 +69,9 @@ def are_samples(names: Sequence[str]) -> bool:
 
 def labels(sheet: Sheet, time: np.ndarray, columns: Sequence[str], *, wide: bool) -> list[str]:
     """Those of the `columns` whose values each make an experiment."""
-    named = [column for name in EXPERIMENT + REPLICATE if (column := sheet.find(name))]
+    named = [column for name in EXPERIMENT + DRIVEN + REPLICATE if (column := sheet.find(name))]
     # With a new value in most rows, Rep is a repressor.
-    named = [each for each in named if each.lower() != "rep" or _repeats(sheet, each)]
+    named = [each for each in named if each.lower() != "rep" or repeats(sheet, each)]
     groups = (each for each in columns if role_of(each, whole=True) in (Role.GROUP, Role.REPLICATE))
     return named + [each for each in groups if each not in named and _marks_courses(sheet, each, time, wide)]
 
@@ -68,7 +86,7 @@ def genes(sheet: Sheet, columns: Sequence[str]) -> tuple[list[str], list[str]]:
         if not is_telling(column) or (many and len(column) < 4 and not sheet.is_text(column)):
             found.append(column)
         elif stated := deviation(sheet, column, names.__contains__):
-            if not stated.of and not _repeats(sheet, column):
+            if not stated.of and not repeats(sheet, column):
                 problems.append(f"the column {column} could be a gene or an sd; delete it, or name it {column}_gene")
             found += [column] * (bool(stated.of) and stated.of not in names)
         elif _REPLICATE_OF.fullmatch(column):
@@ -114,17 +132,17 @@ def _is_other(sheet: Sheet, column: str) -> bool:
         return True
     if role in extras.HARMLESS:
         return extras.is_bookkeeping(sheet, column) and (len(column) > 3 or key(column) in ("id", "#", "row"))
-    return role not in (None, Role.GROUP, Role.NOISE) and _repeats(sheet, column)
+    return role not in (None, Role.GROUP, Role.NOISE) and repeats(sheet, column)
 
 
-def _repeats(sheet: Sheet, column: str) -> bool:
+def repeats(sheet: Sheet, column: str) -> bool:
     return 2 * len(set(sheet.text(column))) <= len(sheet)
 
 
 def _marks_courses(sheet: Sheet, column: str, time: np.ndarray, wide: bool) -> bool:
     """A number that changes during a course is an input, and regulates as a gene does."""
     words = sheet.text(column)
-    if not _repeats(sheet, column) or not any(words):
+    if not repeats(sheet, column) or not any(words):
         return False
     starts = pd.Series(time).groupby(words).min()
     return not wide or sheet.is_text(column) or bool(starts.max() <= np.quantile(time, 0.25))

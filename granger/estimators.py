@@ -10,12 +10,13 @@ import pandas as pd
 from scipy.stats import norm
 from sklearn.base import BaseEstimator
 
-from granger.inference import infer
+from granger.bayesian import bayesian_network
 from granger.lagged import LaggedDesign
 from granger.lasso import GRID, WIDE_GRID, group_lasso_by_bic, largest_penalty, lasso, quasi_optimal
 from granger.metrics import as_adjacency
 from granger.network import Network
-from granger.series import Series, as_series
+from granger.reading import as_series
+from granger.series import Series
 from granger.thresholds import threshold, two_levels
 
 
@@ -29,15 +30,17 @@ class BayesianGranger(BaseEstimator):
         fdr: float = 0.1,
         perturbations: bool = True,
         seed: int = 0,
+        scale: str | None = None,
     ) -> None:
         self.max_lag = max_lag
         self.regulators = regulators
         self.fdr = fdr
         self.perturbations = perturbations
         self.seed = seed
+        self.scale = scale
 
     def fit(self, X: Any, y: None = None) -> Self:
-        self.network_ = infer(X, **self.get_params())
+        self.network_ = bayesian_network(as_series(X), **self.get_params())
         self.n_features_in_ = len(self.network_.scores)
         return self
 

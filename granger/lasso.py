@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import warnings
-
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lasso_path
 
 # Penalties, as shares of the smallest that leaves no regulator. Solutions stand still above that one, and again as they
 # settle on least squares, so on a wider grid quasi-optimality would pick one of its ends.
 GRID = 0.5 * 0.885 ** np.arange(20)
 WIDE_GRID = 0.5 * 0.885 ** np.arange(-5, 35)
+MOST_SWEEPS = 1_000_000  # neighbouring lags are near copies, on which coordinate descent is slow to converge
 
 
 def lasso(past: np.ndarray, present: np.ndarray, penalties: np.ndarray) -> np.ndarray:
     """Equation 4 for each of the falling `penalties`: (penalties, columns)."""
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # neighbouring lags are near copies
-        return lasso_path(past, present, alphas=penalties, precompute=False)[1].T
+    if not present.any():
+        return np.zeros((len(penalties), past.shape[1]))
+    return lasso_path(past, present, alphas=penalties, precompute=False, max_iter=MOST_SWEEPS)[1].T
 
 
 def largest_penalty(past: np.ndarray, present: np.ndarray) -> float:

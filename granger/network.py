@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 SHOWN_EDGES = 20
+SHOWN_TIES = 10
+TIE_COLUMNS = ["tie", "source", "target", "sign", "probability", "knock_down"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,6 +31,8 @@ class Network:
     scores: higher for likelier edges. signs: +1 activates, -1 represses. lags: the strongest, in steps of `time_step`.
     probabilities: from the default method only. edges: those that pass the method's cut-off, best first.
     constant: genes that never change, and so have no edges.
+    ties: edges among which the data cannot choose, numbered by group, with the gene whose knock-down would decide.
+    scale: what the default method took the values for. driven: the genes that each experiment set from outside.
     """
 
     scores: pd.DataFrame
@@ -39,6 +43,10 @@ class Network:
     constant: tuple[Any, ...]
     time_step: float
     method: str
+    _: KW_ONLY
+    ties: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=TIE_COLUMNS))
+    scale: str | None = None
+    driven: list[list[Any]] | None = None
 
     @classmethod
     def from_arrays(
@@ -74,6 +82,7 @@ class Network:
             tuple(genes[series.constant]),
             series.step,
             method,
+            driven=[list(genes[each.driven]) for each in series.experiments] if series.driven.any() else None,
         )
 
     @property
@@ -88,13 +97,28 @@ class Network:
     def __repr__(self) -> str:
         count = len(self.edges)
         lines = [f"{count} edge{'s' * (count != 1)} among {len(self.scores)} genes (method {self.method})."]
+        if self.scale:
+            lines.append(f"The values are taken as {self.scale}; if they are not, set the scale.")
+        if driven := list(dict.fromkeys(str(gene) for genes in self.driven or () for gene in genes)):
+            lines.append(
+                f"Set from outside in some experiment: {', '.join(driven[:SHOWN_EDGES])}"
+                + ", ..." * (len(driven) > SHOWN_EDGES)
+            )
         if self.constant:
             lines.append(f"Constant, so without edges: {', '.join(map(str, self.constant))}")
         if count:
             lines.append(self.edges.head(SHOWN_EDGES).to_string(index=False, float_format="{:.3f}".format))
         else:
             lines.append("No edge passes the cut-off; the scores still rank the candidates.")
-        return "\n".join(lines + [f"and {count - SHOWN_EDGES} more"] * (count > SHOWN_EDGES))
+        return "\n".join(lines + [f"and {count - SHOWN_EDGES} more"] * (count > SHOWN_EDGES) + self._tie_lines())
+
+    def _tie_lines(self) -> list[str]:
+        count = self.ties["tie"].nunique()
+        lines = ["The data cannot choose between:"] * (count > 0)
+        for _, tie in self.ties[self.ties["tie"] <= SHOWN_TIES].groupby("tie"):
+            lines.append(f"  {' or '.join(map(arrow, tie['source'], tie['sign'], tie['target']))}")
+            lines[-1] += f"; knock down {tie['knock_down'].iloc[0]} to decide"
+        return lines + [f"  and {count - SHOWN_TIES} more"] * (count > SHOWN_TIES)
 
     def to_networkx(self) -> nx.DiGraph:
         """All genes as nodes, and the edge table's other columns as edge attributes."""
@@ -137,12 +161,16 @@ class Network:
     def plot_graph(self, ax: Axes | None = None) -> Axes:
         from granger.plots import plot_graph
 
-        return plot_graph(self, ax)
+        return plot_graph(self.edges, self.genes, ax)
 
     def plot_matrix(self, ax: Axes | None = None) -> Axes:
         from granger.plots import plot_matrix
 
-        return plot_matrix(self, ax)
+        return plot_matrix(self.scores * self.signs, self.edges, ax)
+
+
+def arrow(source: Any, sign: int, target: Any) -> str:
+    return f"{source} {'->' if sign > 0 else '-|'} {target}"
 
 
 def _sif_word(name: Any) -> str:

@@ -2,31 +2,29 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib.pyplot as plt
 import networkx as nx
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-
-if TYPE_CHECKING:
-    from granger.network import Network
 
 MOST_EDGES = 200
 MOST_GENES = 100
 STYLES = {1: ("activates", "#2166ac", "-|>"), -1: ("represses", "#b2182b", "-[")}
 
 
-def plot_graph(network: Network, ax: Axes | None = None) -> Axes:
+def plot_graph(found: pd.DataFrame, genes: list[Any], ax: Axes | None = None) -> Axes:
     """The best edges, thicker for higher scores. In a large network, genes without any are left out."""
     ax = ax or plt.subplots(figsize=(7, 7), layout="constrained")[1]
-    edges = network.edges.head(MOST_EDGES)
+    edges = found.head(MOST_EDGES)
     graph = nx.from_pandas_edgelist(edges, create_using=nx.DiGraph)
-    small = len(network.genes) <= 20
+    small = len(genes) <= 20
     if small:
-        graph.add_nodes_from(network.genes)
-    places = nx.circular_layout(network.genes) if small else nx.spring_layout(graph.to_undirected(), k=0.25, seed=0)
+        graph.add_nodes_from(genes)
+    places = nx.circular_layout(genes) if small else nx.spring_layout(graph.to_undirected(), k=0.25, seed=0)
     size = 1300 if small else 200
     nx.draw_networkx_nodes(graph, places, ax=ax, node_size=size, node_color="#e8e8e8")
     for gene, (x, y) in places.items():
@@ -47,20 +45,20 @@ def plot_graph(network: Network, ax: Axes | None = None) -> Axes:
         )
     keys = [Line2D([], [], color=colour, label=label) for label, colour, _ in STYLES.values()]
     ax.legend(handles=keys, frameon=False, ncols=2, loc="upper center", bbox_to_anchor=(0.5, 0))
-    ax.set_title(f"The best {MOST_EDGES} of {len(network.edges)} edges" if len(network.edges) > MOST_EDGES else "")
+    ax.set_title(f"The best {MOST_EDGES} of {len(found)} edges" if len(found) > MOST_EDGES else "")
     ax.set_axis_off()
     return ax
 
 
-def plot_matrix(network: Network, ax: Axes | None = None) -> Axes:
+def plot_matrix(signed: pd.DataFrame, edges: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Signed scores, with a dot on each edge that passes the cut-off. A large network shows its best-linked genes."""
     ax = ax or plt.subplots(figsize=(7.5, 6.5), layout="constrained")[1]
-    scores = network.scores.to_numpy()
+    scores = np.abs(signed.to_numpy())
     shown = np.sort(np.argsort(-(scores.sum(axis=0) + scores.sum(axis=1)))[:MOST_GENES])
-    genes, block = network.scores.index[shown], np.ix_(shown, shown)
+    genes, block = signed.index[shown], np.ix_(shown, shown)
     limit = scores.max() or 1
-    image = ax.imshow(scores[block] * network.signs.to_numpy()[block], cmap="RdBu", vmin=-limit, vmax=limit)
-    rows, columns = (genes.get_indexer(network.edges[end]) for end in ("source", "target"))
+    image = ax.imshow(signed.to_numpy()[block], cmap="RdBu", vmin=-limit, vmax=limit)
+    rows, columns = (genes.get_indexer(edges[end]) for end in ("source", "target"))
     inside = (rows >= 0) & (columns >= 0)
     ax.scatter(columns[inside], rows[inside], s=min(20, 200 / len(genes)), color="white", linewidths=0)
     style: dict[str, Any] = {"size": min(10, 380 / len(genes)), "parse_math": False}

@@ -16,6 +16,7 @@ import numpy as np
 from granger.compiled import compiled
 
 BURN_IN = 3
+MOSTLY = 0.8
 NEGLIGIBLE = -30.0  # log weight, relative to the best choice
 
 
@@ -93,7 +94,7 @@ def sample_models(
     gram, known = np.empty((size, size)), np.zeros(size, np.bool_)
     members, used = np.zeros(len(entry_log_odds), np.int64), np.zeros(size, np.bool_)
     weight, coefficient = np.zeros(response), np.zeros(response)
-    share, mean = np.zeros(response), np.zeros(response)
+    share, mean, drawn = np.zeros(response), np.zeros(response), np.zeros(len(members))
     start, filled, fresh, empty, total = slots.copy(), 0, False, 0.0, 0.0
     slots[:] = -1
     for sweep in range(-1, len(uniforms)):
@@ -145,4 +146,14 @@ def sample_models(
                     known[new] = True
                 if new != old:
                     _add(new, gram[new], slot, slots, solved, spread, overlap)
-    return share / (len(uniforms) - BURN_IN), mean / (len(uniforms) - BURN_IN)
+        if sweep >= BURN_IN:
+            for each in range(len(members)):
+                drawn[each] += members[each] > 0
+    # Near certainty the draws vary less than the odds, which pass between a group's columns.
+    sweeps, summed = len(uniforms) - BURN_IN, np.zeros(len(members))
+    for column in range(response):
+        summed[group[column]] += share[column]
+    for column in range(response):
+        if drawn[group[column]] > MOSTLY * sweeps:
+            share[column] *= drawn[group[column]] / max(summed[group[column]], 1e-300)
+    return share / sweeps, mean / sweeps

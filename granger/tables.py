@@ -8,22 +8,22 @@ import numpy as np
 import pandas as pd
 
 import tidytable
-from granger import columns
+from granger import columns, matrices
+from granger.columns import GENE, TIME, VALUE
+from granger.course import Course, names_in
+from granger.sample_names import time_in
 from tidytable import Sheet, TableError, extras, titles, units
-from tidytable.numbers import is_number
 from tidytable.roles import Role, role_of
 from tidytable.unit_columns import units_of
 
-TIME = ("time", "times", "timepoint", "hour", "hours", "minute", "minutes", "day", "days")
-GENE = ("gene", "gene id", "gene name", "observable", "species", "variable")
-VALUE = ("value", "expression", "measurement", "level", "count")
-
 _SPECIAL = {tidytable.key(name) for name in TIME + GENE + columns.EXPERIMENT + columns.REPLICATE + columns.REMARKS}
-_TIME_HEADER = re.compile(r"(?:t|time)?[ _=]?(-?\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)[ _]?([a-z]*)", re.IGNORECASE)
+_SPECIAL |= {tidytable.key(name) for name in columns.DRIVEN}
 
 
-def read_experiments(source: tidytable.Source) -> list[pd.DataFrame]:
-    """One frame for each experiment, with a column for each gene. The index is the time, and is named by its unit."""
+def read_experiments(source: tidytable.Source, samples: tidytable.Source | None = None) -> list[Course]:
+    """`samples` is a sample sheet."""
+    if samples is not None:
+        return matrices.by_sample_sheet(tidytable.read(source, GENE), samples)
     if isinstance(source, pd.DataFrame):
         if isinstance(source.index, pd.DatetimeIndex | pd.TimedeltaIndex):
             source = source.set_axis((source.index - source.index.min()).total_seconds().rename("time (s)"))
@@ -33,14 +33,18 @@ def read_experiments(source: tidytable.Source) -> list[pd.DataFrame]:
             if not any(columns.is_telling(str(column)) for column in source.columns):
                 frame = source.astype(float).rename_axis(unit)
                 runs = _runs(frame.index.to_numpy(float), np.zeros(len(frame)), "DataFrame", labelled=False)
-                return _checked("DataFrame", [part for _, part in frame.groupby(runs)])
-            source = source.rename_axis(f"time ({unit})" if unit else "time")
-    sheet = tidytable.read(source, (*TIME, "t", *GENE))
-    time = _time_column(sheet, source)
-    return [_one_row_a_gene(sheet)] if time is None else _one_row_a_time(titles.without_titles(sheet, time), time)
+                return list(map(Course, _checked("DataFrame", [part for _, part in frame.groupby(runs)])))
+            if not any(columns.is_pseudotime(str(column)) for column in source.columns):
+                source = source.rename_axis(f"time ({unit})" if unit else "time")
+    sheet = tidytable.read(source, (*TIME, "t", "pseudotime", *GENE))
+    if any(map(columns.is_pseudotime, sheet.columns)):
+        return matrices.by_pseudotime(sheet)
+    if (time := _time_column(sheet, source)) is None:
+        return matrices.by_sample_names(sheet)
+    return _one_row_a_time(titles.without_titles(sheet, time), time)
 
 
-def _one_row_a_time(sheet: Sheet, time: str) -> list[pd.DataFrame]:
+def _one_row_a_time(sheet: Sheet, time: str) -> list[Course]:
     """A wide or a long table."""
     gene, value = sheet.find(*GENE), sheet.find(*VALUE)
     is_long = bool(gene and value)
@@ -48,7 +52,8 @@ def _one_row_a_time(sheet: Sheet, time: str) -> list[pd.DataFrame]:
     rows = _rows(sheet, time)
     labels = columns.labels(sheet, rows["time"].to_numpy(), rest, wide=not is_long)
     rest = [column for column in rest if column not in labels]
-    rows["condition"] = _joined(sheet, labels)
+    words = {column: _words(sheet, column, rows["time"]) for column in labels}
+    rows["condition"] = ["".join(f"{_loosely(each[row])}\n" for each in words.values()) for row in range(len(sheet))]
     if gene and value:
         rows["observable"], rows["value"] = _gene_names(sheet, gene, rows), sheet.numbers(value)
         read = [value]
@@ -56,7 +61,8 @@ def _one_row_a_time(sheet: Sheet, time: str) -> list[pd.DataFrame]:
     else:
         read, rest = columns.genes(sheet, rest)
         columns.check_count(len(read))
-    rows["condition"] += titles.block_titles(sheet, rows[extras.KEYS])
+    titled = titles.block_titles(sheet, rows[extras.KEYS])
+    rows["condition"] += titled
     _check_labels(sheet, rows)
     rows["replicate"] = _number_runs(sheet, rows)
     experiment = rows.groupby(["condition", "replicate"], sort=False).ngroup()
@@ -65,7 +71,18 @@ def _one_row_a_time(sheet: Sheet, time: str) -> list[pd.DataFrame]:
         raise TableError(*problems)
     unit = max(units_of(sheet, time, time, rest))
     frames = _long(rows, experiment) if is_long else _wide(sheet, rows, experiment, read)
-    return [frame.rename_axis(unit) for frame in frames]
+    firsts = np.unique(experiment, return_index=True)[1]
+    words["title"] = titled.tolist()
+    return [_course(sheet, frame.rename_axis(unit), words, row) for frame, row in zip(frames, firsts, strict=True)]
+
+
+def _course(sheet: Sheet, table: pd.DataFrame, words: dict[str, list[str]], row: int) -> Course:
+    """The experiment that starts in this row, given each labelling column's `words`."""
+    given = {column: each[row].strip() for column, each in words.items() if each[row].strip()}
+    replicate = [column for column in given if role_of(column, whole=True) is Role.REPLICATE]
+    labels = tuple(word for column, word in given.items() if column not in replicate)
+    driven = names_in([given.get(sheet.find(*columns.DRIVEN) or "", "")])
+    return Course(table, labels, tuple(given[column] for column in replicate), driven)
 
 
 def _rows(sheet: Sheet, time: str) -> pd.DataFrame:
@@ -76,9 +93,14 @@ def _rows(sheet: Sheet, time: str) -> pd.DataFrame:
     return rows
 
 
-def _joined(sheet: Sheet, labels: list[str]) -> list[str] | str:
-    words = [[f"{_loosely(word)}\n" for word in _labels(sheet, column)] for column in labels]
-    return list(map("".join, zip(*words, strict=True))) or ""
+def _words(sheet: Sheet, column: str, time: pd.Series) -> list[str]:
+    """A blank beside driven genes means none, unless each is written only once, at the start."""
+    words = sheet.text(column)
+    if column != sheet.find(*columns.DRIVEN):
+        return columns.filled(sheet, column)
+    if time[np.array(words) != ""].nunique() > 1:
+        return words
+    return pd.Series(words).replace("", None).groupby((time.diff() < 0).cumsum()).ffill().fillna("").tolist()
 
 
 def _checked(name: str, experiments: list[pd.DataFrame]) -> list[pd.DataFrame]:
@@ -95,16 +117,13 @@ def _is_plain(frame: pd.DataFrame) -> bool:
         and frame.columns.is_unique
         and names[:1] != ["t"]
         and _SPECIAL.isdisjoint(map(tidytable.key, names))
-        and not _names_genes(frame.index.name)
+        and not columns.names_genes(frame.index.name)
+        and not columns.is_pseudotime(str(frame.index.name))
         and not columns.are_samples(names)
         and all(map(pd.api.types.is_numeric_dtype, {frame.index.dtype, *frame.dtypes}))
         and np.isfinite(frame.index).all()
         and not np.isinf(frame.to_numpy(float)).any()
     )
-
-
-def _names_genes(name: object) -> bool:
-    return tidytable.key(str(name)) in map(tidytable.key, GENE)
 
 
 def _time_column(sheet: Sheet, source: tidytable.Source) -> str | None:
@@ -114,24 +133,11 @@ def _time_column(sheet: Sheet, source: tidytable.Source) -> str | None:
     if short and (short == sheet.columns[0] or short.startswith("t") or sheet.find(*VALUE)):
         return short
     first, *rest = sheet.cells
-    if _names_genes(first) or columns.are_samples(rest) or (first == "" and sheet.is_text("")):
+    if columns.names_genes(first) or columns.are_samples(rest) or (first == "" and sheet.is_text("")):
         return None
     if isinstance(source, pd.DataFrame) and pd.api.types.is_numeric_dtype(source.index) and source.index.name:
         return str(source.index.name)
-    return "" if first == "" and not _times_in_header(sheet) else None
-
-
-def _times_in_header(sheet: Sheet) -> list[float]:
-    """The times, if all columns but the first are named like 0, 10min or t20, in one unit."""
-    matches = [_TIME_HEADER.fullmatch(column) for column in list(sheet.cells)[1:]]
-    found = [(float(match[1].replace(",", ".")), match[2].lower()) for match in matches if match]
-    one_unit = len({unit for time, unit in found if time}) == 1
-    return [time for time, _ in found] if one_unit and len(found) == len(matches) else []
-
-
-def _labels(sheet: Sheet, column: str) -> list[str]:
-    """A label that is written only beside its first row, as in merged cells, holds for the rows below."""
-    return pd.Series(sheet.text(column)).replace("", None).ffill().fillna("").tolist()
+    return "" if first == "" and not all(map(time_in, rest)) else None
 
 
 def _loosely(label: str) -> str:
@@ -188,7 +194,7 @@ def _wide(sheet: Sheet, rows: pd.DataFrame, experiment: pd.Series, genes: list[s
 
 def _gene_names(sheet: Sheet, column: str, rows: pd.DataFrame) -> pd.Series:
     """Per1 and PER1 are one gene, unless both are measured at one time."""
-    names = pd.Series(_labels(sheet, column))
+    names = pd.Series(columns.filled(sheet, column))
     key = names.map({name: _loosely(name) for name in names.unique()})
     columns.check_count(key.nunique())
     distinct = names.groupby([key, rows["condition"], rows["time"]]).transform("nunique").groupby(key).transform("max")
@@ -199,28 +205,6 @@ def _long(rows: pd.DataFrame, experiment: pd.Series) -> list[pd.DataFrame]:
     genes = rows["observable"].unique()
     parts = rows.groupby(experiment)
     return [part.pivot_table("value", "time", "observable").reindex(columns=genes) for _, part in parts]
-
-
-def _one_row_a_gene(sheet: Sheet) -> pd.DataFrame:
-    first, *samples = sheet.cells
-    if not (times := _times_in_header(sheet)):
-        columns.check_clocks(sheet.name, sheet.columns if not columns.are_samples(samples) else [])
-        raise TableError(
-            f"{sheet.name} has no column named time (it starts with {', '.join(sheet.columns[:4])}). Name one so, "
-            "or give one row for each gene, with the times alone, in one unit, as the column names, and a table for "
-            "each strain and replicate."
-        )
-    genes = pd.Index(sheet.text(first))
-    if is_number(first) or "" in genes:
-        raise TableError(f"{sheet.name}: some rows name no gene; give each its gene in the first column")
-    columns.check_count(len(genes))
-    if not genes.is_unique:
-        raise TableError(f"{sheet.name}: the gene {genes[genes.duplicated()][0]} has several rows; keep one")
-    if labels := columns.label_rows(list(genes)):
-        raise TableError(f"{sheet.name}: the row {labels[0]} is no gene; give a table for each experiment, without it")
-    unit = max(_TIME_HEADER.sub(r"\2", sample) for sample in samples)
-    frame = pd.DataFrame(sheet.matrix(samples).T, pd.Index(times, name=unit), genes)
-    return frame.loc[:, genes.str.lower() != "total"]
 
 
 def check_time_units(experiments: list[pd.DataFrame]) -> None:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from granger import METHODS
+from granger.methods import METHODS, SCALES
 
 from ..errors import InputError
 from ..input_files import input_files
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
     from ..network import ModelNetwork
 
-TABLE_ENDINGS = (".csv", ".tsv", ".tab", ".txt", ".dat", ".xls", ".xlsx", ".xlsm")
-FOR_INFERENCE = ("method", "max_lag", "regulators", "fdr", "perturbations", "seed")
+TABLE_ENDINGS = (".csv", ".tsv", ".tab", ".txt", ".dat", ".xls", ".xlsx", ".xlsm", ".h5ad")
+FOR_INFERENCE = ("method", "max_lag", "regulators", "fdr", "perturbations", "seed", "scale", "samples")
 FOR_SIMULATION = ("noise", "experiments", "points", "time_step")
 
 
@@ -24,10 +24,31 @@ def _names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
+def _driven(entries: list[str]) -> str | dict[str, list[str]]:
+    """One table, or any number of `EXPERIMENT=A,B`."""
+    if len(entries) == 1 and ("=" not in entries[0] or Path(entries[0]).is_file()):
+        return entries[0]
+    driven: dict[str, list[str]] = {}
+    for entry in entries:
+        experiment, _, genes = entry.rpartition("=")
+        if not experiment or not _names(genes):
+            raise InputError(f"--driven takes one table, or an experiment and its genes, as in KO=Per1; not {entry}.")
+        driven.setdefault(experiment.strip(), []).extend(_names(genes))
+    return driven
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("sources", nargs="+", metavar="FILE", help="a model, tables of gene series (CSV, TSV, Excel), or both")
+    add("sources", nargs="+", metavar="FILE", help="a model, tables of gene series (CSV, TSV, Excel, h5ad), or both")
     add("-o", "--output", metavar="DIR", type=Path, help="where to save (default FILE_network)")
+    add("--samples", metavar="FILE", help="for a table of genes by samples: each sample's time and group")
+    add(
+        "--driven",
+        action="append",
+        metavar="EXPERIMENT=A,B",
+        help="genes that an experiment knocked down or over-expressed, or a table with the columns experiment and gene",
+    )
+    add("--scale", choices=SCALES, help="what the values are (default: worked out from them)")
     add("--method", choices=METHODS, help="default bayesian; glg is the Graphical Lasso Granger paper's")
     add("--max-lag", type=int, metavar="STEPS", help="the longest lag to try (default 5; 3 for the Lasso methods)")
     add("--regulators", type=_names, action="extend", metavar="A,B", help="only these genes may regulate others")
@@ -56,6 +77,10 @@ def run(options: argparse.Namespace) -> int:
         raise InputError(f"Give one model, not {' and '.join(models)}. A table ends in {', '.join(TABLE_ENDINGS)}.")
     if tables and (idle := [name for name in FOR_SIMULATION if name in given]):
         raise InputError(f"--{idle[0].replace('_', '-')} is for simulating a model; leave it out with measured series.")
+    if not tables and (idle := [name for name in ("driven", "samples", "scale") if getattr(options, name)]):
+        raise InputError(f"--{idle[0]} describes measured series, and none are given.")
+    if options.driven:
+        given["driven"] = _driven(options.driven)
     if models:
         from ..network import infer_network
 
@@ -70,7 +95,8 @@ def run(options: argparse.Namespace) -> int:
         network, files = infer(tables, **given), {}
     print(network, flush=True)
     folder = options.output or Path(f"{Path(options.sources[0]).stem}_network")
-    write_folder(folder, files | _files(network), input_files(options.sources), ".sbml-bden-network.json")
+    inputs = input_files([*options.sources, options.samples, *(options.driven or ())])
+    write_folder(folder, files | _files(network), inputs, ".sbml-bden-network.json")
     print(f"\nSaved in {folder}")
     return 0
 
@@ -100,6 +126,8 @@ def _files(network: "Network") -> dict[str, bytes]:
     files = {"edges.csv": network.export("csv")} | {
         f"network.{kind}": network.export(kind) for kind in ("graphml", "sif")
     }
+    if network.probabilities is not None:
+        files["ties.csv"] = spreadsheet_text(network.ties).encode()
     files["scores.csv"] = spreadsheet_text(
         network.scores.reset_index(names="regulator", allow_duplicates=True)
     ).encode()

@@ -1,6 +1,6 @@
 """An inferred network beside the model's own."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from granger import Network, evaluate
+from granger.network import arrow
 
 SHOWN = 20
 _HEADINGS = {
@@ -23,13 +24,12 @@ class ModelNetwork(Network):
 
     picked: why each gene was taken. Measured genes that are no state of the model are left out of it, and of
     model_graph: +1, -1 or 0 for regulators by targets, collapsed over the species that were not picked.
-    series: the experiments, simulated or measured. driven: the genes that each one is known to have pushed.
+    series: the experiments, simulated or measured.
     """
 
     picked: Mapping[str, str]
     model_graph: pd.DataFrame
     series: list[pd.DataFrame]
-    driven: Sequence[Iterable[str]] | None
 
     @cached_property
     def comparison(self) -> pd.DataFrame:
@@ -86,7 +86,7 @@ class ModelNetwork(Network):
         ]
         for status, heading in _HEADINGS.items():
             edges = [
-                f"{edge.source} {'->' if (edge.data_sign or edge.model_sign) > 0 else '-|'} {edge.target}"
+                arrow(edge.source, edge.data_sign or edge.model_sign, edge.target)
                 for edge in table[table["status"] == status].itertuples()
             ]
             if edges:

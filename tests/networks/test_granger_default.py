@@ -7,7 +7,7 @@ import pytest
 from scipy.signal import lfilter
 
 import granger
-from granger.inference import discoveries
+from granger.bayesian import discoveries
 from granger.terms import Steps
 
 TRUE = {("A", "B", 1), ("B", "C", -1)}
@@ -60,7 +60,8 @@ def test_uneven_steps(chain):
 
 def test_no_step_joins_two_experiments():
     pairs = [[1, 2], [9, 8], [3, 4], [5, 7], [6, 6]]
-    steps = Steps(granger.as_series([pd.DataFrame({"A": pair, "B": -1}) for pair in pairs]))
+    series = granger.as_series([pd.DataFrame({"A": pair, "B": -1}) for pair in pairs])
+    steps = Steps(series, series.values)
     np.testing.assert_allclose(np.column_stack([steps.before[:, 0], steps.after[:, 0]]) * 8 + 1, pairs)
 
 
