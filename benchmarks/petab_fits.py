@@ -55,7 +55,7 @@ def measure(path, seed):
     found = calibrate(blank, seed, lambda _: None)
     used = time.process_time() - clock
     with np.errstate(all="ignore"):
-        files = export(blank, found.fit)
+        files = export(found)
     fitted = replace(blank, model=files.model, parameters=files.parameters)
     return {
         "problem": path.parent.name,

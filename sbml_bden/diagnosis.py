@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .conclusion.readings import conclude
+from .conclusion.readings import conclude, with_given_table
 from .data.load import load_problem
 from .data.problem import Problem
 from .errors import InputError
@@ -17,7 +17,7 @@ from .hypotheses.table import Table
 from .progress import progress_line
 from .published import diagnose_as_published
 from .result import Result
-from .search.tables import read_and_search
+from .search.noise import search_readings
 
 
 def diagnose(
@@ -27,7 +27,7 @@ def diagnose(
     observables: Any = None,
     conditions: Any = None,
     inputs: Any = None,
-    noise: Literal["normal", "lognormal"] = "normal",
+    noise: Literal["normal", "lognormal"] | None = None,
     unknown_scale: Any = False,
     unknown_offset: Any = False,
     constants: Any = None,
@@ -88,6 +88,6 @@ def diagnose(
             return Result(diagnose_as_published(objective, sampler, seed, settings, report=report), sources)
         with own_threads(objective.system.trajectory.states.size):
             report("reconstructing the states")
-            readings = read_and_search(Table(problem), objective, priors, seed, report)
+            readings = search_readings(Table(problem), objective, priors, seed, report)
             report("sampling the hidden inputs")
-            return Result(conclude(readings, seed, settings), sources)
+            return Result(with_given_table(conclude(readings, seed, settings), problem), sources)

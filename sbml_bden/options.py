@@ -80,7 +80,7 @@ OPTIONS = {
     "observables": Option(_file_or_pairs, "NAME=FORMULA", "what a column measures (repeat it), or a table of formulas"),
     "conditions": Option(_file, "TABLE", "one row a condition, with initial values and parameters as columns"),
     "inputs": Option(_file, "TABLE", "measured inputs: time, and a column for each"),
-    "noise": Option(_word, "KIND", "normal (default) or lognormal"),
+    "noise": Option(_word, "KIND", "normal (a constant sd) or lognormal; by default it is inferred"),
     "unknown_scale": Option(_unknown, "WHICH", "observables in arbitrary units: all, shared (one factor) or names"),
     "unknown_offset": Option(_unknown, "WHICH", "observables with an unknown background: all, shared or names"),
     "constants": Option(_constants, "NAME=SD", "a constant's relative sd, fixed or free (repeat it), or a table"),

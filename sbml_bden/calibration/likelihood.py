@@ -27,6 +27,10 @@ class StatedObjective(Objective):
     def __init__(self, problem: Problem) -> None:
         self.given_problem, self.sigmas = problem, plain_sigmas(problem)
         super().__init__(problem)
+
+    def _weigh(self) -> None:
+        super()._weigh()
+        problem = self.problem
         # What turns a density of residuals in sds into one of the measured values.
         self.log_units = float(np.log(self.slope(problem.measurements.value)).sum())
         likelihood = stated_likelihood(problem, Sds(self.sd, self.noise.groups), self.sigmas)

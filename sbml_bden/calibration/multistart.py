@@ -12,6 +12,7 @@ from ..fitting.adequacy import judge
 from ..fitting.cores import own_threads
 from ..fitting.local import Fit
 from ..fitting.parameters import Parameter
+from ..fitting.weighting import MOST_WEIGHTINGS, Weighting, better_weighting
 from .climb import SAME, Landscape, Start, Summit, height
 from .likelihood import StatedObjective, log_likelihood
 from .proposals import Proposals
@@ -28,10 +29,12 @@ POLISHED = 3  # of the best summits are climbed again with checked accuracy, as 
 
 @dataclass(frozen=True)
 class Calibration:
+    problem: Problem  # with the rows as they were weighed
     fit: Fit  # the best
     starts: np.ndarray  # (start,) the log-likelihood that each reached; -inf if it could not be simulated
     log_likelihood: float
     finished: bool = True  # false if the work ran out while new starts might still have gained
+    weightings: tuple[Weighting, ...] = ()
 
 
 class _Found(NamedTuple):
@@ -44,17 +47,28 @@ def calibrate(problem: Problem, seed: int | None, report: Callable[[str], None])
     """The same for one seed on any number of cores."""
     # Trial values overflow as a matter of course; whatever is not finite is rejected where it arises.
     with np.errstate(all="ignore"), own_threads(0):
-        objective = StatedObjective(problem)
-        search, free = _Search(objective, seed, report), free_values(objective)
-        found = search.run(free)
-        if optional := optional_values(found.fit):
-            report("trying other initial values")
-            found = _with_needed(search, found, free, optional)
-    fit, best = found.fit, log_likelihood(found.fit)
+        found, weightings = _best(problem, seed, report), list[Weighting]()
+        while len(weightings) < MOST_WEIGHTINGS and (better := better_weighting(found.fit)):
+            report("weighing the measurements anew")
+            problem = better.weighting.apply(problem)
+            found = _best(problem, seed, report, found.fit)
+            weightings.append(better.weighting)
+    fit, best = found.fit, log_likelihood(found.fit) + sum(each.log_density for each in weightings)
     fit.variant.objective.system.resume()
     starts = np.minimum(np.array(found.scores) - fit.noise.score, 0.0) + best
     starts[np.argmax(found.scores)] = best
-    return Calibration(fit, starts, best, found.finished)
+    return Calibration(problem, fit, starts, best, found.finished, tuple(weightings))
+
+
+def _best(problem: Problem, seed: int | None, report: Callable[[str], None], near: Fit | None = None) -> _Found:
+    objective = StatedObjective(problem)
+    search, free = _Search(objective, seed, report), free_values(objective)
+    known = [Landscape(objective, free).variant.position(near.values)] if near else []
+    found = search.run(free, [Start(each) for each in known])
+    if optional := optional_values(found.fit):
+        report("trying other initial values")
+        found = _with_needed(search, found, free, optional)
+    return found
 
 
 def _with_needed(search: "_Search", found: _Found, free: list[Parameter], optional: list[Parameter]) -> _Found:

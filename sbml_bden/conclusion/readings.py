@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import logsumexp, softmax
 
+from ..data.problem import Problem
 from ..findings import EditFinding, Explanation, Findings
 from ..search.tables import Reading
 from .assembly import assemble, explanations_of
@@ -44,6 +45,14 @@ def conclude(readings: Sequence[Reading], seed: int | None, settings: Mapping[st
     others = sorted(ranked[1:], key=lambda each: -round(each.probability, 9))[: MOST_EXPLANATIONS - 1]
     findings = replace(findings, explanations=(ranked[0], *others), species=species)
     return _as_amended(findings, readings[0], readings[top]) if top else findings
+
+
+def with_given_table(findings: Findings, given: Problem) -> Findings:
+    """Averaged replicates and smoothed sds are saved as an amended table, beside the user's own."""
+    used, own = findings.amended_problem.measurements, given.measurements
+    if np.array_equal(used.sd, own.sd, equal_nan=True) and findings.amended is None:
+        return findings
+    return replace(findings, problem=replace(findings.problem, measurements=own), amended=used)
 
 
 def _unchecked(reading: Reading, found: list[Weighed]) -> tuple[Sequence[Explanation], Mapping[str, float]]:

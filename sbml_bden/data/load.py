@@ -34,7 +34,7 @@ def load_problem(
     observables: Mapping[str, str] | Source | None = None,
     conditions: Source | None = None,
     inputs: Source | None = None,
-    noise: Literal["normal", "lognormal"] = "normal",
+    noise: Literal["normal", "lognormal"] | None = None,
     unknown_scale: formulas.Unknown = False,
     unknown_offset: formulas.Unknown = False,
     constants: constant_table.Known | Source | None = None,
@@ -46,7 +46,7 @@ def load_problem(
     reading = Reading()
     if isinstance(model, str | os.PathLike) and os.fspath(model).lower().endswith((".yaml", ".yml")):
         tables = (data, observables, conditions, inputs)
-        if any(each is not None for each in tables) or noise != "normal" or unknown_scale or unknown_offset:
+        if any(each is not None for each in tables) or noise not in (None, "normal") or unknown_scale or unknown_offset:
             raise InputError(
                 "A PEtab problem has its own measurements, observables, conditions and noise; give no others."
             )
@@ -56,13 +56,14 @@ def load_problem(
         converter = Converter(Names(problem.model), reading.problems)
     elif data is None:
         raise InputError("There are no measurements: give a table beside the model, or a PEtab problem's YAML file.")
-    elif noise not in ("normal", "lognormal"):
+    elif noise not in (None, "normal", "lognormal"):
         raise InputError(f'noise must be "normal" or "lognormal", not {noise!r}.')
     else:
         names = _names(read_model(model), observables, reading)
         converter = Converter(names, reading.problems, partial(formulas.is_chosen, unknown_scale, names))
         problem = _from_tables(names, (data, conditions, inputs), converter, noise == "lognormal", reading)
         problem = formulas.with_unknowns(problem, names, unknown_scale, unknown_offset, reading.problems)
+        problem = replace(problem, is_noise_open=noise is None)
     if constants is not None:
         with reading.going_on():
             if not isinstance(constants, Mapping):

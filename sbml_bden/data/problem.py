@@ -76,6 +76,7 @@ class Measurements:
     time: np.ndarray  # from its condition's start on, in any order; inf for a steady state
     value: np.ndarray
     sd: np.ndarray  # NaN where not given
+    shape: np.ndarray | None = None  # what an estimated sd is proportional to; NaN where it is constant
 
     def __len__(self) -> int:
         return len(self.value)
@@ -98,6 +99,12 @@ class Problem:
     checksums: Mapping[str, str] = field(default_factory=dict)  # input's name: SHA-256
     petab: Mapping[str, str] = field(default_factory=dict)  # a PEtab problem's files, name: text
     notes: tuple[str, ...] = ()  # sentences for the user on how the tables were read, such as the units converted
+    is_noise_open: bool = False  # whether to infer if unstated sds grow with the value
+
+
+def is_linear(problem: Problem) -> np.ndarray:
+    """(measurement,) whether its noise is additive."""
+    return np.array([each.scale == "lin" for each in problem.observables])[problem.measurements.observable]
 
 
 def simulated_ids(problem: Problem) -> set[str]:

@@ -92,8 +92,8 @@ def _with_pliable_inputs(problem: Problem, original: Problem) -> tuple[Problem, 
 def _with_everything(problem: Problem, menu: Menu) -> Problem:
     more = menu.everything(len(problem.conditions))
     more = replace(more, observable=more.observable + len(problem.observables))
-    columns = zip(vars(problem.measurements).values(), vars(more).values(), strict=True)
-    measurements = Measurements(*map(np.concatenate, columns))
+    filled = (name for name, each in vars(more).items() if each is not None)
+    measurements = Measurements(*(np.append(getattr(problem.measurements, e), getattr(more, e)) for e in filled))
     return replace(problem, observables=problem.observables + menu.observables, measurements=measurements)
 
 

@@ -23,5 +23,5 @@ def with_blanks_fitted(problem: Problem, seed: int | None, report: Callable[[str
         if not each.blank and name not in sigmas
     }
     blanks = replace(problem, uncertainty={**problem.uncertainty, **held})
-    fitted = export(blanks, calibrate(blanks, seed, report).fit)
+    fitted = export(calibrate(blanks, seed, report))
     return replace(problem, model=fitted.model, parameters=fitted.parameters)

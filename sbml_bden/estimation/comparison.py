@@ -75,14 +75,17 @@ def _scores(name: str, problem: Problem, seed: int | None, report: Callable[[str
     try:
         calibration = calibrate(problem, seed, lambda stage: report(f"{name}, {stage}"))
         with working_on(calibration):
-            fitted, evidence = export(problem, calibration.fit), log_evidence(calibration.fit)
+            fitted, evidence = export(calibration), log_evidence(calibration.fit)
     except InputError as error:
         raise InputError(f"Model {name!r}: {error}") from None
     if fitted.freed:
         warnings.warn(f"Model {name!r}: {words.freed(fitted.freed)}", stacklevel=2)
     if not calibration.finished:
         warnings.warn(f"Model {name!r}: {words.UNFINISHED}", stacklevel=2)
-    points, parameters = len(fitted.points), parameter_count(calibration.fit)
+    for each in calibration.weightings:
+        warnings.warn(f"Model {name!r}: {each.note}", stacklevel=2)
+        evidence += each.log_prior + each.log_density
+    points, parameters = len(problem.measurements), parameter_count(calibration.fit) + len(calibration.weightings)
     deviance, spare = -2 * fitted.log_likelihood, points - parameters - 1
     return {
         "log_evidence": evidence,

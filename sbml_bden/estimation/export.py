@@ -8,12 +8,12 @@ import pandas as pd
 
 from ..calibration.evidence import freed
 from ..calibration.likelihood import fitted_sigmas, log_likelihood
+from ..calibration.multistart import Calibration
 from ..conclusion import bands, misfit
 from ..conclusion.files import simulate_file
 from ..conclusion.last_check import smooth_pushes
 from ..conclusion.tables import fit_table
 from ..conclusion.ties import broken_ties
-from ..data.problem import Problem
 from ..fitting.adequacy import judge
 from ..fitting.local import Fit
 from ..fitting.objective import Objective
@@ -40,7 +40,8 @@ class Export:
     freed: list[str]  # the initial values and constants at 0 among those fitted
 
 
-def export(problem: Problem, fit: Fit) -> Export:
+def export(calibration: Calibration) -> Export:
+    problem, fit = calibration.problem, calibration.fit
     given = plain_values(problem)
     values = {name: float(each[0]) for name, each in fit.values.items()} | fitted_sigmas(fit)
     model = _with_values(problem.model, {name: value for name, value in values.items() if value != given[name]}, given)
@@ -61,7 +62,7 @@ def export(problem: Problem, fit: Fit) -> Export:
         constants=pd.DataFrame(
             [(n, given[n], value) for n, value in values.items()], columns=["id", "before", "value"]
         ),
-        log_likelihood=log_likelihood(fit),
+        log_likelihood=log_likelihood(fit) + sum(each.log_density for each in calibration.weightings),
         points=points.rename(columns={"corrected": "fitted", "corrected_residual": "residual"}),
         courses=bands.course_tables(objective.system, [], fitted=bands.courses(trajectory, []))[1],
         adequate=adequacy.passed,

@@ -36,7 +36,7 @@ def fit(model: Any, data: Any = None, seed: int | None = 0, *, progress: bool = 
     with progress_line("simulating", progress) as report:
         calibration = calibrate(problem, seed, report)
     sources = None if problem is model else [model, data, *tables.values()]
-    return FitResult(problem, calibration, seed, sources, progress)
+    return FitResult(calibration, seed, sources, progress)
 
 
 def as_problem(model: Any, data: Any, tables: dict[str, Any]) -> Problem:
@@ -60,17 +60,16 @@ class FitResult:
 
     def __init__(
         self,
-        problem: Problem,
         calibration: Calibration,
         seed: int | None,
         sources: Iterable[Any] | None,
         progress: bool,
     ) -> None:
         """`sources` are the model and tables as the user gave them, so that `save` can spare those that are files."""
-        self.problem, self.seed, self._calibration, self._progress = problem, seed, calibration, progress
+        self.problem, self.seed, self._calibration, self._progress = calibration.problem, seed, calibration, progress
         self._sources = None if sources is None else files_among(sources)
         with working_on(calibration):
-            self.export = export(problem, calibration.fit)
+            self.export = export(calibration)
         self.log_likelihood, self.adequate = self.export.log_likelihood, self.export.adequate
         self.fit, self.finished = self.export.points, calibration.finished
         self.starts = np.sort(calibration.starts)[::-1]

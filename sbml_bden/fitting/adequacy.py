@@ -69,7 +69,8 @@ class _Curves:
         self.misfit = (measured - self.predicted) / self.sd
         self.excused = _excused(outliers, measured, self.predicted)
         self.scatter = float(np.sqrt(np.mean(self.misfit[~self.excused] ** 2)))
-        self.largest = (np.abs(measured[~self.excused]).max() if self.is_linear else LOG_SIZE) / self.sd[0] or 1.0
+        peak = (size := np.abs(measured) * ~self.excused).argmax()
+        self.largest = ((size[peak] if self.is_linear else LOG_SIZE) / self.sd[peak]) or 1.0
 
     def pattern_odds(self, prior: SdPrior) -> tuple[float, np.ndarray]:
         """The log Bayes factor for a pattern, and the weights (row,) that make the likeliest noise standard."""

@@ -1,8 +1,9 @@
 """What all fits of one problem share: the simulator, the noise, and the constants that may take other values."""
 
 from collections.abc import Collection, Mapping
+from copy import copy
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -49,7 +50,18 @@ class Objective:
             self.system, _ = _system(problem, constants, {})
         self.problem, self.constants, self.protected = problem, constants, protected
         self.given = np.array([each.parameter.centre for each in constants.values()])
-        self.residuals = Residuals(self.system)
+        self._weigh()
+
+    def reweighed(self, problem: Problem) -> Self:
+        """For judging the predictions of another table. It keeps this one's simulator, and so cannot fit to it."""
+        other = copy(self)
+        other.problem = problem
+        other._weigh()
+        return other
+
+    def _weigh(self) -> None:
+        problem = self.problem
+        self.residuals = Residuals(self.system, problem.measurements)
         laplace = is_laplace(problem)
         self.sd, groups = first_sds(problem, self.residuals.sd * np.where(laplace, np.sqrt(2), 1.0))
         self.noise = Noise(groups, laplace)

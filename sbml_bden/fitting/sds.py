@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import least_squares
 
-from ..data.problem import Problem, noise_parameters
+from ..data.problem import Problem, is_linear, noise_parameters
 from ..inference.likelihood import Likelihood
 from ..model.formula import Call, Formula, is_call, symbols
 from ..simulation.deviations import Deviations
@@ -15,6 +15,7 @@ from ..simulation.system import System
 
 GUESSED_NOISE = 0.05  # of an observable's mean; only where the estimate of an sd starts
 MOST_INFLATION = 6.0
+LOG_LEVEL = 2.0  # stands for that mean on a logarithmic scale
 LEAST_FACTOR = 1e-3  # on that guess: below it, a likelihood would be fitting the integrator's error
 
 
@@ -51,8 +52,7 @@ def first_sds(problem: Problem, given: np.ndarray) -> Sds:
 def _guesses(problem: Problem) -> np.ndarray:
     """(measurement,) an sd that suits the size of its observable's values."""
     names = np.array([each.name for each in problem.observables])[problem.measurements.observable]
-    is_linear = np.array([each.scale == "lin" for each in problem.observables])[problem.measurements.observable]
-    size, guess = np.abs(problem.measurements.value), np.zeros(len(names))
+    size, guess, linear = np.abs(problem.measurements.value), np.zeros(len(names)), is_linear(problem)
     scales = [scale for scale, _ in problem.unknown_scales.values()]
     own_scales = {name for name, (scale, _) in problem.unknown_scales.items() if scales.count(scale) == 1}
     largest = max((size[names == name].mean() for name in set(names) - own_scales), default=0.0)
@@ -61,8 +61,17 @@ def _guesses(problem: Problem) -> np.ndarray:
         level = size[rows].mean() or size.mean() or 1.0
         # Measured on one scale, a small amount is known less well, relatively, than a large one.
         level *= 1.0 if name in own_scales else np.clip(np.sqrt(largest / level), 1.0, MOST_INFLATION)
-        guess[rows] = GUESSED_NOISE * np.where(is_linear[rows], level, 2.0)
+        guess[rows] = GUESSED_NOISE * np.where(linear[rows], level, LOG_LEVEL)
+    if (shape := problem.measurements.shape) is not None:
+        guess = np.where(np.isnan(shape), guess, GUESSED_NOISE * mean_sizes(problem) * shape)
     return guess
+
+
+def mean_sizes(problem: Problem) -> np.ndarray:
+    """(measurement,) its observable's, on the scale of its noise: the unit of `Measurements.shape`."""
+    which, size = problem.measurements.observable, np.abs(problem.measurements.value)
+    mean = (np.bincount(which, size) / np.bincount(which).clip(1))[which]
+    return np.where(is_linear(problem), np.where(mean > 0, mean, size.mean() or 1.0), LOG_LEVEL)
 
 
 def is_laplace(problem: Problem) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..data.problem import Measurements, Problem
+from ..data.problem import Measurements, Problem, is_linear
 
 MOST_NAMED = 4
 MOMENT = 1e-6  # of a dose's time: how long before or after it a sample is taken to be drawn
@@ -43,11 +43,6 @@ class TableFault:
 def names(problem: Problem) -> np.ndarray:
     """(measurement,) its observable's."""
     return np.array([each.name for each in problem.observables])[problem.measurements.observable]
-
-
-def is_linear(problem: Problem) -> np.ndarray:
-    """(measurement,) whether its noise is additive."""
-    return np.array([each.scale == "lin" for each in problem.observables])[problem.measurements.observable]
 
 
 def _listed(items: Iterable[str]) -> str:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
+from ..data.problem import is_linear
 from ..errors import InputError
 from ..fitting.local import Fit
 from ..hypotheses import beliefs
@@ -21,7 +22,6 @@ from ..hypotheses.table import (
     Repeats,
     TableFault,
     TimeUnit,
-    is_linear,
     names,
 )
 from ..inference.laplace import inverse_root

@@ -1,7 +1,7 @@
 """The outer layer of the search: the table as given, and then as the likeliest of its own faults would amend it."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -51,15 +51,10 @@ class _Lead(NamedTuple):
     source: Fitted
 
 
-def read_and_search(
-    table: Table, objective: Objective, priors: Priors, seed: int | None, report: Callable[[str], None]
-) -> list[Reading]:
+def read_on(first: Reading) -> list[Reading]:
     """The given table gets a whole search, unless after its first pass a slip alone makes the model fit well."""
-    first = Search(objective, priors, seed, report)
-    first.begin()
-    first.look()
-    readings, is_doubted = [Reading.of(table, first)], "data" in priors.shares
-    if is_doubted and not first.is_settled:
+    readings, is_doubted = [first], "data" in first.search.archive.priors.shares
+    if is_doubted and not first.search.is_settled:
         near = (each for each in _leads(readings[0]) if not each.source.hypothesis.precision.is_loose)
         lead = max(near, key=lambda each: each.expected, default=None)
         if lead and lead.expected > readings[0].score + MARGIN:

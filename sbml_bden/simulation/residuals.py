@@ -2,17 +2,19 @@
 
 import numpy as np
 
+from ..data.problem import Measurements
 from ..errors import InputError
 from .deviations import Deviations
 from .system import System
 
 
 class Residuals:
-    """`sd` is NaN where neither the table nor a noise formula gives it."""
+    """`sd` is NaN where neither the table nor a noise formula gives it. Only a plain table can take the place of the
+    system's own as `measurements`."""
 
-    def __init__(self, system: System) -> None:
+    def __init__(self, system: System, measurements: Measurements | None = None) -> None:
         problem = system.problem
-        measurements = problem.measurements
+        measurements = measurements or problem.measurements
         bases = {"lin": 0.0, "log": 1.0, "log10": 1 / np.log(10)}
         self._base = np.array([bases[each.scale] for each in problem.observables])[measurements.observable]
         self._logged = np.flatnonzero(self._base)

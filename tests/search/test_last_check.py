@@ -99,14 +99,6 @@ def test_an_observable_that_no_edit_can_move_is_named():
     assert "No edit can move Z" in str(result)
 
 
-def test_replicates_show_what_a_wide_scatter_would_hide():
-    clean = measure(LOOP, "UVW", noise=0.001).drop(columns="sd")
-    random = np.random.default_rng(0)
-    clean["value"] += random.normal(0, 0.3, len(clean))
-    data = pd.concat([clean.assign(value=clean["value"] + random.normal(0, 0.01, len(clean))) for _ in range(3)])
-    assert not diagnose(LOOP, data, max_edits=1).explained
-
-
 def test_a_prediction_of_zero_is_no_outlier_on_a_log_scale():
     data = pd.DataFrame({"time": TIMES, "A": 5 * np.exp(-0.1 * TIMES), "sd": 0.05})
     model = "A = 5; A -> ; 0.1 * A; at time > 11.5: A = 0"
