@@ -36,7 +36,7 @@ def diagnose(
     extra: Sequence[str] = (),
     protect: Sequence[str] = (),
     network: Any = None,
-    max_edits: int = 3,
+    max_edits: int | None = None,
     sampler: Literal["joint", "sequential", "den"] = "joint",
     seed: int | None = 0,
     progress: bool = False,
@@ -51,12 +51,12 @@ def diagnose(
     extra: reactions of your own, as "A -> B; k * A".
     protect: ids of the species, reactions and parameters that no edit may change.
     network: a gene network, whose links make the matching candidates likelier.
-    max_edits: the most faults to look for at once.
+    max_edits: the most faults in one explanation; by default, as many as the evidence supports.
     sampler: "sequential" and "den" run the published methods instead.
     """
     if sampler not in ("joint", "sequential", "den"):
         raise InputError(f"There is no sampler {sampler!r}. Choose joint, sequential or den.")
-    if max_edits < 1:
+    if max_edits is not None and max_edits < 1:
         raise InputError(f"max_edits must be 1 or more, not {max_edits}.")
     problem = model
     if not isinstance(model, Problem):

@@ -89,7 +89,7 @@ OPTIONS = {
     "extra": Option(_items, "REACTION", 'a hypothesis of your own, such as "A -> B; k*A" (repeat it)'),
     "protect": Option(_names, "IDS", "reactions and species not to edit"),
     "network": Option(_file, "TABLE", "scores.csv of `sbml-bden network`, whose links become likelier edits"),
-    "max_edits": Option(_whole, "N", "the most edits in one explanation (default 3)"),
+    "max_edits": Option(_whole, "N", "the most edits in one explanation (default: as many as the evidence supports)"),
     "sampler": Option(_word, "NAME", "joint (default), sequential or den"),
     "seed": Option(_whole, "N", "the same seed gives the same result (default 0)"),
 }

@@ -1,5 +1,6 @@
 """Hypotheses that say the same thing, pooled into explanations, which are grouped where the data leave a tie."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -63,25 +64,26 @@ def explain(pools: list[list[Weighed]], scales: np.ndarray) -> tuple[Explanation
 
     def probability(fault: FittedFault) -> float:
         own = fault.verdict, fault.targets
-        return _total([each for each in found if own in [(other.verdict, other.targets) for other in each.faults]])
+        return fault.trust * _total(
+            [each for each in found if own in [(other.verdict, other.targets) for other in each.faults]]
+        )
 
-    explanations = []
+    explanations, trust = [], math.prod(fault.trust for fault in pools[0][0].faults)
     for pool, correction, group in zip(pools, corrections, groups, strict=True):
         best, values = pool[0], correction.values
         description = _words(best, values, correction.model is not best.fitted.revision.given)
         explanations.append(
             Explanation(
                 verdict=best.verdict,
-                probability=_total(pool),
+                probability=trust * _total(pool),
                 targets=best.targets,
                 sources=best.sources,
                 description=description,
                 kinds=tuple(fault.edits[0].kind for fault in best.faults),
-                variants=_variants(pool, description),
+                variants={words: trust * each for words, each in _variants(pool, description).items()},
                 group=group,
-                group_probability=_total(
-                    [each for p, g in zip(pools, groups, strict=True) if g == group for each in p]
-                ),
+                group_probability=trust
+                * _total([each for p, g in zip(pools, groups, strict=True) if g == group for each in p]),
                 constants=correction.estimates,
                 chi2=float(((correction.misfit / scales) ** 2).sum()),
                 model=correction.model,

@@ -8,9 +8,10 @@ import numpy as np
 from scipy.special import log_ndtr, softmax
 
 from ..findings import Verdict
-from ..hypotheses.beliefs import ABSORBED, CLEARLY_OFF, MISSED, VISIBLE
+from ..hypotheses.beliefs import ABSORBED, CLEARLY_OFF, MISSED, MISSED_IN_SKETCH, VISIBLE
 from ..hypotheses.constants import WrongValue
-from ..hypotheses.hypothesis import Fault
+from ..hypotheses.hypothesis import Fault, Hypothesis
+from ..hypotheses.prior import Priors
 from ..search.archive import Archive, Fitted
 from ..search.directions import Located
 from .effects import Undone
@@ -18,12 +19,14 @@ from .effects import Undone
 REPORTED_MARGIN = 10.0
 FEWEST, MOST = 12, 100
 UNEXPLORED = 0.005
+MANY = 3
 
 
 class FittedFault(NamedTuple):
     edits: Fault
     size: float  # of its effect on the predictions, in sds
     targets: dict[str, int]
+    trust: float  # the probability that the search missed no other fault that would do as well in its place
 
     @property
     def verdict(self) -> Verdict:
@@ -51,9 +54,16 @@ class Weighed:
         return tuple(dict.fromkeys(name for edit in edits for name in edit.sources(self.fitted.revision.given)))
 
 
-def _faults(fitted: Fitted) -> list[FittedFault]:
+def _trust(priors: Priors, hypothesis: Hypothesis, fault: Fault) -> float:
+    """Among many faults some are stand-ins, and the more likely so the more contrived they are."""
+    if len(hypothesis.faults) < MANY:
+        return 1.0
+    return 1 / (1 + min(MISSED_IN_SKETCH * np.exp(priors.of_ordinary_fault - priors.of_edit(fault[0])), 1.0))
+
+
+def _faults(priors: Priors, fitted: Fitted) -> list[FittedFault]:
     undone = [(edits, Undone(fitted, edits)) for edits in fitted.hypothesis.faults]
-    found = [FittedFault(edits, each.size(), each.targets()) for edits, each in undone]
+    found = [FittedFault(edits, e.size(), e.targets(), _trust(priors, fitted.hypothesis, edits)) for edits, e in undone]
     return sorted(found, key=lambda fault: (fault.verdict == "parameter", -fault.size))
 
 
@@ -87,7 +97,7 @@ def weigh(archive: Archive) -> list[Weighed]:
     fits = [each for place, each in enumerate(ranked[:MOST]) if place < FEWEST or each.score > least]
     fits += [each for each in ranked if not each.hypothesis.edits and each not in fits]
     fits += [each for each in ranked if each.hypothesis.is_free and each not in fits][:1]
-    faults = [_faults(each) for each in fits]
+    faults = [_faults(archive.priors, each) for each in fits]
     scores = [
         each.score + sum(_log_prior_of_size(archive, each, fault) for fault in own)
         for each, own in zip(fits, faults, strict=True)

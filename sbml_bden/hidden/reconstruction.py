@@ -4,6 +4,7 @@ Each round is a Gauss-Newton step on the collocation equations, for the states, 
 Unlike shooting, it needs no trial simulation to succeed, and an oscillator keeps its phase.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -34,6 +35,16 @@ class Reconstruction:
     weights: np.ndarray  # (measurement,) precisions, over those stated or first guessed
     scales: np.ndarray | None = None  # (input,) on each state, and then in proportion to each flux
     settled: bool = False
+    log_evidence: float = -np.inf  # with the inputs and the constants integrated out
+    effects: Sequence[np.ndarray] = ()  # for each condition (input and shape, measurement): the inputs' own, in sds
+
+    def whiteners(self, share: float) -> list[np.ndarray]:
+        """For each condition, what takes this share of the inputs for noise that is correlated, and makes it white."""
+        courses = self.variant.objective.system.grid.courses
+        weighted = (
+            share * each * np.sqrt(self.weights[c.rows]) for each, c in zip(self.effects, courses, strict=False)
+        )
+        return [inverse_root(each.T @ each) for each in weighted]
 
 
 def through_data(variant: Variant, nominal: Trajectory) -> Trajectory:
@@ -72,6 +83,23 @@ def reconstruct(variant: Variant, position: np.ndarray, start: Trajectory, held:
     return found
 
 
+def carried_over(
+    like: Reconstruction, variant: Variant, position: np.ndarray, rounds: int, moving: bool
+) -> Reconstruction:
+    """For another variant, with the same inputs. Unless the course is `moving`, its evidence is comparable with that
+    of any other variant along it."""
+    count, scales = len(variant.objective.problem.model.states), like.scales
+    if scales is not None:
+        by_flux = dict(zip(like.variant.dynamics.fluxes, scales[count:], strict=True))
+        scales = np.append(scales[:count], [by_flux.get(each, 1e-3) for each in variant.dynamics.fluxes])
+    known = dict(zip(like.variant.scales, like.prior.scales, strict=True))
+    prior = replace(variant.prior, scales=np.array([known.get(each, each.centre) for each in variant.scales]))
+    found = replace(_begun(variant, position, like.course), prior=prior, weights=like.weights, scales=scales)
+    for _ in range(rounds):
+        found = _round(found, infer=True, moving=moving)
+    return found
+
+
 def continuation(
     variant: Variant, position: np.ndarray, start: Trajectory, shares: np.ndarray = LETTING_GO
 ) -> list[np.ndarray]:
@@ -93,7 +121,7 @@ def _held(now: Reconstruction, share: float) -> Reconstruction:
     return _round(replace(now, scales=share * np.repeat(HOLDING, counts)), infer=False)
 
 
-def _round(now: Reconstruction, infer: bool) -> Reconstruction:
+def _round(now: Reconstruction, infer: bool, moving: bool = True) -> Reconstruction:
     variant, course, objective = now.variant, now.course, now.variant.objective
     system, grid, count = objective.system, objective.system.grid, len(objective.problem.model.states)
     fluxes, linearised, defect = variant.dynamics.fluxes, course.linearised(), course.defect()
@@ -121,13 +149,21 @@ def _round(now: Reconstruction, infer: bool) -> Reconstruction:
                     replace(now, prior=prior),
                 )
     except np.linalg.LinAlgError:
-        return replace(now, settled=True)
-    profiles = np.hstack([each @ shapes[:, c.nodes] for each, c in zip(solved.inputs, grid.courses, strict=True)])
-    moved, change = _advance(now, linearised, solved.move, directions[kept].T @ (profiles * carriers[kept]), defect)
+        return replace(now, settled=True, log_evidence=-np.inf)
+    if moving:
+        profiles = np.hstack([each @ shapes[:, c.nodes] for each, c in zip(solved.inputs, grid.courses, strict=True)])
+        push = directions[kept].T @ (profiles * carriers[kept])
+        moved, change = _advance(now, linearised, solved.move, push, defect)
+    else:
+        moved, change = variant.dynamics.along(variant.values(now.position + solved.move), course), 0.0
     if moved is None:
-        return replace(now, settled=True)
+        return replace(now, settled=True, log_evidence=-np.inf)
     weights = weights if infer else now.weights
-    return Reconstruction(variant, now.position + solved.move, moved, now.prior, weights, scales, change < SETTLED)
+    found = Reconstruction(variant, now.position + solved.move, moved, now.prior, weights, scales, change < SETTLED)
+    if not infer:
+        return found
+    own = [each / root[course.rows] for each, course in zip(solved.effects, grid.courses, strict=True)]
+    return replace(found, log_evidence=solved.log_evidence, effects=own)
 
 
 class _Solved:
@@ -149,32 +185,37 @@ class _Solved:
             scales,
             [each.rows for each in now.variant.objective.system.grid.courses],
         )
-        self._effects = [(each * scales[:, None, None]).reshape(len(scales) * each.shape[1], -1) for each in effects]
-        self._whiteners = [inverse_root(each.T @ each) for each in self._effects]
+        self.effects = [(each * scales[:, None, None]).reshape(-1, each.shape[2]) for each in effects]
+        self._whiteners = [inverse_root(each.T @ each) for each in self.effects]
         self._design, target = np.zeros_like(design), np.zeros(len(design))
         for rows, whitener, own in zip(self._rows, self._whiteners, targets, strict=True):
             self._design[rows], target[rows] = whitener @ design[rows], whitener @ own
         self._spread = now.prior.spread(now.position)
         self.move = Damped(now.variant, now.position, self._design, self._spread).step(target, REACH)
         self._residuals, left = np.zeros(len(design)), target - self._design @ self.move
+        self.log_evidence = sum(np.log(each.diagonal()).sum() for each in self._whiteners) - left @ left / 2
+        self.log_evidence += np.log(now.weights).sum() / 2 - now.prior.penalty(now.position + self.move)
         for rows, whitener in zip(self._rows, self._whiteners, strict=True):
             self._residuals[rows] = left[rows] @ whitener
         self.inputs = [
             (effect @ self._residuals[rows]).reshape(each.shape[:2]) * scales[:, None]
-            for effect, rows, each in zip(self._effects, self._rows, effects, strict=True)
+            for effect, rows, each in zip(self.effects, self._rows, effects, strict=True)
         ]
 
     def better_scales(self) -> tuple[np.ndarray, Prior, np.ndarray]:
-        """For the inputs, the constants and the unstated sds, by MacKay's rule."""
+        """For the inputs, the constants and the unstated sds, by MacKay's rule. It completes the log evidence."""
         now, weighted = self._now, self._design * self._spread
         root = inverse_root(weighted.T @ weighted)
-        prior, _ = rescaled(now.prior, (now.position + self.move) / self._spread, 1 - np.einsum("ij,ij->j", root, root))
+        prior, occam = rescaled(
+            now.prior, (now.position + self.move) / self._spread, 1 - np.einsum("ij,ij->j", root, root)
+        )
+        self.log_evidence += occam + np.log(root.diagonal()).sum()
         absorbing, counts, freedom = weighted @ root.T, np.zeros(len(self._scales)), np.zeros(len(weighted))
 
         def unabsorbed(seen: np.ndarray, rows: np.ndarray) -> np.ndarray:
             return (seen**2).sum(axis=1) - ((seen @ absorbing[rows]) ** 2).sum(axis=1)
 
-        for effect, whitener, rows, inputs in zip(self._effects, self._whiteners, self._rows, self.inputs, strict=True):
+        for effect, whitener, rows, inputs in zip(self.effects, self._whiteners, self._rows, self.inputs, strict=True):
             counts += unabsorbed(effect @ whitener.T, rows).reshape(inputs.shape).sum(axis=1)
             freedom[rows] = unabsorbed(whitener.T, rows)
         sizes = sum((each**2).sum(axis=1) for each in self.inputs)

@@ -7,10 +7,14 @@ from ..fitting.parameters import SharedScale
 # The structure
 NOTHING_WRONG = 0.3  # people diagnose a model mostly because it does not fit
 ANOTHER_FAULT = 0.04  # the odds of each further fault
+SKETCH = 0.003  # the odds that the model is a mere sketch, which lacks any number of reactions
+ANOTHER_GAP = 0.8  # the probability of each further fault in one
+IN_A_SKETCH, ELSE_IN_A_SKETCH = {"reaction": 10.0, "interaction": 1.0, "user": 1.0}, 0.1  # factors on the kinds' shares
 ANOTHER_DETAIL = 0.2  # the odds that an existing step is wrong in a second way; an added one may need any detail
 MISSED = 0.03  # among loose constants, the odds that the search missed an ordinary edit that fits as well as its best
+MISSED_IN_SKETCH = 0.1  # the same for each of three or more faults, where the search misses far more
 VISIBLE = 4.0  # sds by which a fault moves the predictions, taken together: a smaller one is none that these data show
-ABSORBED = 0.15  # the odds of one that a refit of loose constants would hide all the same
+ABSORBED = 0.03  # the odds of one that a refit of loose constants would hide all the same
 KINDS = {  # each kind's share of all faults
     "reaction": 0.075,
     "interaction": 0.17,
@@ -36,7 +40,7 @@ LINK_ODDS = 10.0  # for the strongest link of a gene network
 
 # Within a kind
 CONSERVING = 0.5  # of the new reactions keep the model's conservation laws, however few such reactions there are
-DEAD_END = 2.5  # the odds for one that makes what nothing makes, or uses what nothing uses
+DEAD_END = 7.0  # the odds for one that makes what nothing makes, or uses what nothing uses; counted in the corpus
 ACROSS_COMPARTMENTS = 0.3  # for one whose reactants could not meet
 SELF_REGULATION = 0.25  # for a state as the regulator of its own step, against any other
 ROLES = {"activator": 0.5, "inhibitor": 0.5, "essential activator": 0.05}
@@ -78,6 +82,7 @@ RELATIVE_ERROR = 0.7  # the natural size of a free factor on a rate
 # The model's own values
 TYPO_SD = 1.5
 CLEARLY_OFF = 0.65  # in its logarithm; a value that is off by less is rough, and no typo
+FRACTION = 0.5  # what a constant that stands in 1 - k may really be, if the guess at it is over 1
 START_LEVEL = 0.3  # of its state's mean level: what an initial value of 0 may really be
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from ..findings import Verdict
 from ..fitting.objective import Objective
 from ..fitting.parameters import Parameter
+from ..model.formula import Call, is_call, terms, walk
 from ..model.model import Model
 from . import beliefs
 from .beliefs import Precision
@@ -70,16 +71,28 @@ def influential(objective: Objective) -> set[str]:
     return {names[place] for place in np.argsort(-sizes, kind="stable")[:MOST_FREE]}
 
 
+def fractions(model: Model) -> set[str]:
+    """The ids that a rate takes from 1. Beyond 1 the rate has the wrong sign, and a fit seldom crosses back."""
+    laws = (*(each.rate for each in model.reactions.values()), *model.rules.values())
+    sums = [terms(part) for law in laws for part in walk(law) if is_call(part, "minus")]
+    taken = [each for parts in sums if 1.0 in parts for each in parts if isinstance(each, Call) and each.op == "times"]
+    return {
+        each.args[1] for each in taken if len(each.args) == 2 and each.args[0] == -1 and isinstance(each.args[1], str)
+    }
+
+
 def free_values(objective: Objective, precision: Precision, among: set[str], sizes: Sizes | None) -> list[Parameter]:
     """The model's values that a hypothesis refits. Those at 0 are taken as meant, unless there are `sizes` for them."""
-    free = []
+    free, shares = [], fractions(objective.problem.model)
     for name, (role, parameter) in objective.constants.items():
         doubt = precision.initial if role == "initial" else precision.kinetic
         if role == "stated":
             free.append(parameter)
         elif doubt and name in among:
             parameter = parameter._replace(sd=1.0, heavy=doubt.heavy, scale=doubt.scale)
-            if parameter.centre:
+            if doubt.heavy and role == "kinetic" and name in shares and parameter.lower < 1 < parameter.centre:
+                free.append(parameter._replace(centre=max(beliefs.FRACTION, parameter.lower)))
+            elif parameter.centre:
                 free.append(parameter)
             elif doubt.zeros and sizes and (natural := natural_value(name, sizes)):
                 # An initial value of 0 may well be right, but a rate constant of 0 was left blank.

@@ -98,9 +98,14 @@ class Network:
         unmade, unused, homes = self._ends
         conserving = np.abs(counts @ self._conserved[states]).sum(axis=1) < 1e-8
         across = np.count_nonzero(homes[states[:, counts < 0]].sum(axis=1), axis=1) > 1
-        ends = unmade[states] @ (counts > 0) + unused[states] @ (counts < 0)
         odds = np.log(1 - beliefs.CONSERVING + beliefs.CONSERVING * conserving / self._conserving_share)
-        return odds + np.log(beliefs.ACROSS_COMPARTMENTS) * across + np.log(beliefs.DEAD_END) * (ends - 0.2)
+        for ends, role in ((unmade, counts > 0), (unused, counts < 0)):
+            weights = beliefs.DEAD_END**ends
+            odds += np.log(weights / weights.mean())[states] @ role
+        return odds + np.log(beliefs.ACROSS_COMPARTMENTS) * across
+
+    def mends_dead_end(self, moved: Mapping[str, float]) -> bool:
+        return any(self._ends[count < 0][self._place[name]] for name, count in moved.items())
 
     @cached_property
     def wrong_terms(self) -> dict[WrongTerm, float]:

@@ -34,9 +34,9 @@ class Priors:
         extra: Sequence[str] = (),
         protect: Sequence[str] = (),
         links: pd.DataFrame | None = None,
-        max_edits: int = 3,
+        max_edits: int | None = None,
     ) -> None:
-        model, self.network, self.max_edits = problem.model, Network(problem), max_edits
+        model, self.network, self.max_edits = problem.model, Network(problem), max_edits or math.inf
         self.shares = _shares(candidates, forbid, bool(extra))
         self.extra = [UserReaction.parse(model, line) for line in extra]
         for name in protect:
@@ -56,8 +56,13 @@ class Priors:
             return math.log(beliefs.NOTHING_WRONG)
         if len(faults) > self.max_edits or not hypothesis.is_possible:
             return -math.inf
-        total = math.log(1 - beliefs.NOTHING_WRONG) + math.lgamma(len(faults) + 1)
-        total += (len(faults) - 1) * math.log(beliefs.ANOTHER_FAULT) + sum(map(self.of_edit, hypothesis.ordered))
+        slips = (len(faults) - 1) * math.log(beliefs.ANOTHER_FAULT)
+        sketch = math.log(beliefs.SKETCH * (1 - beliefs.ANOTHER_GAP)) + (len(faults) - 1) * math.log(
+            beliefs.ANOTHER_GAP
+        )
+        sketch += sum(math.log(beliefs.IN_A_SKETCH.get(first.kind, beliefs.ELSE_IN_A_SKETCH)) for first, *_ in faults)
+        total = math.log(1 - beliefs.NOTHING_WRONG) + math.lgamma(len(faults) + 1) + float(np.logaddexp(slips, sketch))
+        total += sum(map(self.of_edit, hypothesis.ordered))
         for first, *details in faults:  # a detail need not choose its step
             odds = 1.0 if isinstance(first, AddedReaction) else beliefs.ANOTHER_DETAIL
             total += len(details) * math.log(odds * max(len(self.network.steps), 1))

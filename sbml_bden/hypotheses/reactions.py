@@ -82,6 +82,10 @@ class NewReaction(AddedReaction):
     def volume(self, model: Model) -> Formula:
         return model.volume(next(iter(self.effect)))
 
+    def unit_rate(self, model: Model) -> Formula:
+        """Of mass action, with the constant 1."""
+        return times(self.volume(model), self._shape(self.form.forward, 1.0, {}))
+
     def apply(self, revision: Revision) -> None:
         halves = {driver: revision.constant(self, wish) for driver, wish in self._saturating.items()}
         rates = [self._shape(law, revision.constant(self, wish), halves) for wish, law in self._laws.items()]

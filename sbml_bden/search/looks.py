@@ -1,24 +1,23 @@
 """First looks at all edits, along courses that hidden inputs have fitted to the data."""
 
-from itertools import zip_longest
-
 import numpy as np
 
 from ..calibration.starts import drawn
 from ..fitting.local import begin, descend
 from ..fitting.objective import Objective
 from ..fitting.parameters import Variant
-from ..hidden.reconstruction import reconstruct, through_data
-from ..hypotheses.beliefs import EXACT
+from ..hidden.reconstruction import Reconstruction, reconstruct, through_data
+from ..hypotheses.beliefs import EXACT, GUESSED
 from ..hypotheses.constants import free_values
 from ..hypotheses.hypothesis import Hypothesis
-from .archive import Fitted
+from .archive import Entrant, Fitted
 from .directions import Located
 from .moves import LITTLE_TRUST, ROUND, SECOND_CHANCES, Moves
 from .outlook import Outlook
 from .screen import View, view_of
-from .shortlist import Candidate, Ranking
+from .shortlist import Candidate, Ranking, in_turns
 from .start import Start
+from .stepwise import Stepwise
 
 FAR = 50.0  # the chi-square a point from which the model's own course is a doubtful start
 TRUSTS = (1.0, LITTLE_TRUST)  # the powers of a screen's evidence by which a doubtful course ranks the edits
@@ -39,12 +38,11 @@ class AsGiven:
         self._position, own = (fit.position, fit.trajectory) if fit else (variant.position({}), system.trajectory)
         is_far = not fit or np.mean(fit.misfit**2) > FAR
         self._courses = [own, through_data(variant, own)][:: -1 if is_far else 1]
-        self.values, self.view = variant.named(self._position), self.reconstructed(0)
+        self.values, self.found = variant.named(self._position), self.reconstructed(0)
 
-    def reconstructed(self, number: int) -> View:
+    def reconstructed(self, number: int) -> Reconstruction:
         """From the better of the model's own course and the one through the data, or from the other."""
-        found = reconstruct(self._variant, self._position, self._courses[number])
-        return View(found.course, 0.0, found.weights)
+        return reconstruct(self._variant, self._position, self._courses[number])
 
 
 class Looks:
@@ -53,16 +51,31 @@ class Looks:
         self._lists: list[list[Candidate]] = []  # one for each screen and trust, the latest first
         self._led_in: set[frozenset] = set()
 
-    def as_given(self, view: View, trusts: tuple[float, ...] = TRUSTS) -> Located:
-        moves = self._moves
+    def as_given(self, found: Reconstruction, trusts: tuple[float, ...] = TRUSTS) -> Located:
+        moves, view = self._moves, View(found.course, 0.0, found.weights)
         survey = moves.survey(Hypothesis(), Start(moves.given), view)
-        lists = [*map(Ranking(survey).varied, trusts)]
+        ranking = Ranking(survey)
+        lists = [*map(ranking.varied, trusts)]
         self._lists[:0] = lists
-        moves.shoot(_in_turns(lists), in_doubt=True)
+        moves.shoot(in_turns(lists), in_doubt=True)
+        if not self._archive.best.hypothesis.precision.is_loose and not self._outlook.is_clean:
+            moves.shoot(ranking.mending()[:LED_IN], in_doubt=True)
         if not self._archive.best.hypothesis.precision.is_loose and not self._outlook.is_clean:
             fallen = [each for each in lists[0][:SECOND_CHANCES] if moves.is_open(each.hypothesis)]
             moves.lead_in([each for each in fallen if not each.hypothesis.is_free], view)
         return survey.located
+
+    def stepwise(self, as_given: Reconstruction, budget: float) -> None:
+        """With exact constants or guessed ones, whichever the hidden inputs leave likelier."""
+        archive, given, stepwise = self._archive, Start(self._moves.given), Stepwise(self._moves, budget)
+        loose = Hypothesis(precision=GUESSED)
+        variant = archive.variant(loose, archive.revision(loose))
+        found = reconstruct(variant, variant.position(given.values), as_given.course, HELD_ROUNDS)
+        archive.effort += 2 * HELD_ROUNDS * ROUND
+        firsts = (Hypothesis(), given, as_given), (loose, Start(variant.named(found.position)), found)
+        path = list(stepwise.path(max((stepwise.stage(*each) for each in firsts), key=lambda each: each.score)))
+        for stages in (path[-1:], path[:-1]):
+            archive.enter((Entrant(each.hypothesis, [each.start]) for each in stages), from_afar=True)
 
     def loosely(self, null: Fitted, turn: int) -> None:
         """Along the leader's course, and a reconstruction with the constants free: from the given ones and the
@@ -78,17 +91,17 @@ class Looks:
         self._archive.effort += 2 * HELD_ROUNDS * ROUND
         view, other = View(found.course, 0.0, found.weights), best if turn else null
         for values, each in ((other.start, view_of(other.fit)), (Start(variant.named(found.position)), view)):
-            self._lists[:0] = map(Ranking(moves.survey(null.hypothesis, values, each)).varied, TRUSTS)
+            ranking = Ranking(moves.survey(null.hypothesis, values, each))
+            self._lists[:0] = map(ranking.varied, TRUSTS)
+        mending = ranking.mending()
+        self._lists[2:2] = [mending] * (not turn)
         batch: dict[frozenset, Candidate] = {}
-        for candidate in _in_turns(self._lists):
+        for candidate in in_turns(self._lists):
             loose = candidate.hypothesis.at(null.hypothesis.precision)
             if len(batch) < LED_IN and loose.edits and loose.edits not in self._led_in and not loose.is_free:
                 batch.setdefault(loose.edits, candidate._replace(hypothesis=loose))
         self._led_in.update(batch)
         moves.lead_in(list(batch.values()), view)
         moves.shoot([each for each in self._lists[0] if not each.hypothesis.is_free][:SHOT], in_doubt=True)
+        moves.shoot(mending[: SHOT // 2], in_doubt=True)
         moves.shoot([each for each in self._lists[0] if each.hypothesis.is_free][:1])
-
-
-def _in_turns(lists: list[list[Candidate]]) -> list[Candidate]:
-    return [each for row in zip_longest(*lists) for each in row if each]

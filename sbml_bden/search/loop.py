@@ -20,6 +20,7 @@ from .start import Start
 
 EFFORT, WORK = 9000, 1.5e9  # the most linearisations, and the most arithmetic in them
 FIRST_PASS, LEAST_EFFORT = 500, 1200
+STEPWISE = 0.5  # of the effort may go to stepwise regression
 RESERVE = 0.25  # of the effort is kept for following up what other starts find
 FRESH_STARTS = 4  # of the given structure in one round; the leader and it without each fault get half as many
 IMPROVED = 2.0  # the rise in score from which a hypothesis is looked at again
@@ -52,7 +53,7 @@ class Search:
         sizes: Sizes | None = None,
     ) -> None:
         self.as_given, self.seed, self.report = AsGiven(objective), seed, report
-        self.archive = Archive(objective, priors, sizes or Sizes(self.as_given.view.course), self.as_given.values)
+        self.archive = Archive(objective, priors, sizes or Sizes(self.as_given.found.course), self.as_given.values)
         self.moves, self.outlook = Moves(self.archive, self.as_given.values, seed), Outlook(self.archive)
         self._looks = Looks(self.moves, self.outlook)
         states = objective.system.trajectory.states
@@ -75,16 +76,23 @@ class Search:
         archive.enter((Entrant(Hypothesis(precision=each), starts) for each in archive.precisions), from_afar=True)
         if not archive.fits:
             raise InputError("The model's response to its constants is not finite. Check its rate laws for 0/0.")
-        archive.enter(each for each in known if each.hypothesis.precision in archive.precisions)
+        self.take_over(known)
+
+    def take_over(self, known: Sequence[Entrant]) -> None:
+        archive = self.archive
+        archive.enter((each for each in known if each.hypothesis.precision in archive.precisions), from_afar=True)
 
     def look(self) -> None:
         """A first pass, which is enough for one fault among good constants."""
         self.report("screening candidates")
-        self.located = self._looks.as_given(self.as_given.view)
+        self.located = self._looks.as_given(self.as_given.found)
         self._follow(FIRST_PASS, loose=False)
 
     def run(self) -> None:
         archive = self.archive
+        if not self.outlook.is_clean and archive.priors.max_edits > 1:
+            self.report("looking for several gaps")
+            self._looks.stepwise(self.as_given.found, archive.effort + STEPWISE * self._budget)
         self._follow(self._budget, loose=False)
         idle = turn = 0
         while idle < self.outlook.patience and archive.effort < (1 - RESERVE) * self._budget:

@@ -11,7 +11,7 @@ from ..fitting.parameters import Values, Variant
 from ..hidden.reconstruction import LETTING_GO, continuation
 from ..hypotheses.beliefs import EXACT, ROUGH
 from ..hypotheses.hypothesis import Hypothesis
-from ..hypotheses.reactions import NewReaction
+from ..hypotheses.reactions import RATE_CONSTANTS, NewReaction
 from ..hypotheses.revision import Ids
 from .archive import MARGIN, Archive, Entrant, Fitted
 from .neighbours import farthest_off, with_unseen_partners
@@ -98,14 +98,21 @@ class Moves:
         self.archive.enter((Entrant(each, starts) for each in others if self.is_open(each)), from_afar=True)
 
     def partner(self, fitted: Fitted) -> None:
-        """In the place of an added reaction, the likeliest that differ from it only in what was not measured."""
-        archive, hypothesis = self.archive, fitted.hypothesis
+        """In the place of an added reaction, the likeliest of mass action that differ from it only in their law and in
+        what was not measured. Each starts with the same mean flux."""
+        archive, hypothesis, course = self.archive, fitted.hypothesis, fitted.fit.trajectory
         for edit in (each for each in hypothesis.ordered if isinstance(each, NewReaction)):
             base, entrants = hypothesis.without([edit]), []
             others = dict.fromkeys(with_unseen_partners(archive.priors.network, edit.effect))
-            new = [each for each in others if base.plus(each) not in archive.fits]
+            new = [
+                e
+                for e in others
+                if base.plus(e) not in archive.fits or (e.effect == edit.effect and self.is_open(base.plus(e)))
+            ]
             for other in sorted(new, key=lambda each: -round(archive.priors.of_edit(each), 6))[:LIKELIEST]:
-                start = fitted.start.plus(other, {each.name: each.centre for each in other.parameters(archive.sizes)})
+                rates = course.evaluate([fitted.revision.steps[edit].rate, other.unit_rate(fitted.revision.given)])
+                flux, unit = np.abs(rates) @ archive.objective.system.grid.duration
+                start = fitted.start.plus(other, {RATE_CONSTANTS[0]: flux / unit})
                 entrants.append(Candidate(other, base.plus(other), start, -np.inf).entrant(in_doubt=True))
             archive.enter(entrants, from_afar=True)
 

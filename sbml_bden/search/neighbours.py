@@ -24,7 +24,8 @@ def with_unseen_partners(network: Network, effect: Mapping[str, float]) -> Itera
     """Mass action with this effect on what was measured, and another unmeasured partner. A screen's course of such a
     species is only a guess, since the reaction itself would change it."""
     seen = {name: count for name, count in effect.items() if name not in network.unmeasured}
-    for kept in (effect, seen)[: 1 + (seen != effect)]:
+    fewer = ({name: count for name, count in effect.items() if name != gone} for gone in effect if gone not in seen)
+    for kept in (effect, *fewer, seen):
         yield from _mass_action(network, kept)
         for partner in (name for name in network.unmeasured if name not in kept):
             for count in (-1.0, 1.0):

@@ -28,6 +28,7 @@ class View(NamedTuple):
     # Whether to take the response of the model that made it. That is the better guide to a candidate much like that
     # model's own edit, such as another law for a missing decay.
     responds: bool = False
+    whiteners: Sequence[np.ndarray] = ()  # for each condition, if hidden inputs are to stand for the other faults
 
 
 def view_of(fit: Fit) -> View:
@@ -69,6 +70,11 @@ class Screen:
         self.kernels, self.order = linearised.kernels(slope), np.concatenate([each.rows for each in self.grid.courses])
         names = {name: place for place, name in enumerate(linearised.trajectory.dynamics.names)}
         self.sensitivities = (linearised.sensitivities() * slope[:, None])[self.order].clip(-1e30, 1e30)
+        misfit = np.nan_to_num(objective.misfit(course.prediction) * root)[self.order]
+        for number, (whitener, own_course) in enumerate(zip(view.whiteners, self.grid.courses, strict=False)):
+            rows = np.isin(self.order, own_course.rows)
+            self.kernels[number] = self.kernels[number] @ whitener.T
+            self.sensitivities[rows], misfit[rows] = whitener @ self.sensitivities[rows], whitener @ misfit[rows]
         own, condition = [names[each.name] for each in variant.parameters], objective.problem.measurements.condition
         self.design = variant.by_position(
             self.sensitivities[:, own], course.values[variant.rows], condition[self.order]
@@ -77,7 +83,6 @@ class Screen:
         undone = [
             np.tensordot(defect[:, c.nodes].T, k, 2) for c, k in zip(self.grid.courses, self.kernels, strict=True)
         ]
-        misfit = np.nan_to_num(objective.misfit(course.prediction) * root)[self.order]
         self.target = misfit + np.concatenate(undone) + self.design @ self.position
         spread = variant.prior.spread(self.position)
         rough = [doubt.scale for doubt in (ROUGH.kinetic, ROUGH.initial) if doubt]

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
 from ..fitting import cores
+from ..fitting.parameters import Values
 from ..hypotheses.hypothesis import Hypothesis
 from ..hypotheses.inputs import FreeInput
 from ..hypotheses.reactions import NewReaction
@@ -55,6 +56,12 @@ class Ranking:
         edits = [family.build(int(each), 1.0)[0] for each in best]
         return np.full(len(family.scores), max(self.priors.unrestricted(edit) for edit in edits))
 
+    def _built(self, index: int) -> tuple[Edit, Values, Proposals, int]:
+        """With where its constants start, its family and its number there."""
+        family = self._families[place := int(np.searchsorted(self._ends, index, "right")) - 1]
+        number = int(index - self._ends[place])
+        return *family.build(number, float(family.amplitudes[number])), family, number
+
     def _by(self, trust: float, floor: float = -np.inf) -> Iterator[Candidate]:
         """By prior times screened evidence to the power `trust`, of those whose evidence is over `floor`."""
         base, model, seen = self.screen.base, self.priors.network.model, set()
@@ -62,9 +69,7 @@ class Ranking:
         top = np.flatnonzero((merits > -np.inf) & (merits >= np.sort(merits)[-DEPTH:][:1].max(initial=-np.inf)))
         located = [dict(each.direction).keys() for each in base.edits if isinstance(each, FreeInput)]
         for index in top[np.argsort(-merits[top], kind="stable")][:DEPTH]:
-            family = self._families[place := int(np.searchsorted(self._ends, index, "right")) - 1]
-            number = int(index - self._ends[place])
-            edit, values = family.build(number, float(family.amplitudes[number]))
+            edit, values, family, number = self._built(index)
             if edit in seen or edit in base.edits:
                 continue
             seen.add(edit)
@@ -81,6 +86,21 @@ class Ranking:
         floor = max(self.screen.baseline + (1 if self.screen.base.edits else -1), bar)
         return list(islice((each for each in self._by(1.0, floor) if each.expected >= bar), LENGTH))
 
+    def mending(self) -> list[Candidate]:
+        """The likeliest steps of mass action that mend a dead end, whatever the screen says. What piles up or runs
+        out in the model is too far from its true course for a first order to judge them."""
+        found = {}
+        for index in np.argsort(-self._log_priors.round(6), kind="stable")[:DEPTH]:
+            edit = self._built(index)[0]
+            if (
+                isinstance(edit, NewReaction)
+                and edit.form.is_mass_action
+                and self.priors.network.mends_dead_end(edit.effect)
+            ):
+                start = {each.name: each.centre for each in edit.parameters(self.screen.archive.sizes)}
+                found[edit] = Candidate(edit, self.screen.base.plus(edit), self.screen.start.plus(edit, start), -np.inf)
+        return [each for each in found.values() if self.priors.log_prior(each.hypothesis) > -np.inf]
+
     def varied(self, trust: float) -> list[Candidate]:
         """Along a doubtful course: the best of each kind in each place, so that no one idea fills the list."""
         model, found = self.priors.network.model, dict[object, Candidate]()
@@ -91,3 +111,7 @@ class Ranking:
             if len(found) == LENGTH:
                 break
         return list(found.values())
+
+
+def in_turns(lists: list[list[Candidate]]) -> list[Candidate]:
+    return [each for row in zip_longest(*lists) for each in row if each]

@@ -62,7 +62,7 @@ def read_on(first: Reading) -> list[Reading]:
     for each in readings[1:]:
         each.search.look()
     readings[-1] = Reading.of(readings[-1].table, finished(readings[-1].search))
-    leads, tried = list(_leads(readings[-1])) if is_doubted else [], set()
+    leads, tried = list(_leads(readings[-1])) if is_doubted else [], set[tuple]()
     for _ in range(MOST_TABLES):
         best = max(readings, key=lambda each: each.score)
         if not (lead := _next([each for each in leads if _key(each) not in tried], best, len(tried) < ON_SPEC)):
@@ -70,13 +70,17 @@ def read_on(first: Reading) -> list[Reading]:
         tried.add(_key(lead))
         for each in _begun(lead, best):
             if (
-                max(each.score, lead.expected) > best.score - MARGIN
-                or each.of_given_structure > best.of_given_structure
+                each.score > best.score
+                or each.of_given_structure > best.of_given_structure + MARGIN * best.search.outlook.is_clean
             ):
                 each.search.look()
                 readings.append(reading := Reading.of(each.table, finished(each.search)))
                 if reading.score > best.score:
+                    _carry_back(reading, best)
                     leads = [*_leads(reading), *(each for each in leads if each.expected > reading.score - MARGIN)]
+            elif each.score > best.score - MARGIN:
+                each.search.look()
+                readings.append(each)
     return readings
 
 
@@ -131,6 +135,13 @@ def _next(leads: list[_Lead], best: Reading, on_spec: bool) -> _Lead | None:
     gross = [each for each in leads if not isinstance(each.fault, Factors) or each.fault.is_unit]
     gross = [each for each in gross if isinstance(each.fault, TimeUnit) or not best.search.outlook.is_clean]
     return max(gross, key=lambda each: each.expected, default=None) if on_spec and not best.search.is_settled else None
+
+
+def _carry_back(winner: Reading, loser: Reading) -> None:
+    """Or a second search's luck with the constants would be credited to its amendment."""
+    if not isinstance(winner.table.fault, TimeUnit):
+        known = (each for each in winner.search.archive.ranked[:3] if not each.hypothesis.is_free)
+        loser.search.take_over([Entrant(each.hypothesis, [each.start]) for each in known])
 
 
 def _begun(lead: _Lead, best: Reading) -> list[Reading]:
