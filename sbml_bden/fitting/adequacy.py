@@ -29,7 +29,7 @@ class Adequacy:
 
 
 def judge(
-    objective: Objective, prediction: np.ndarray, outliers: np.ndarray, pushes: np.ndarray | None = None
+    objective: Objective, prediction: np.ndarray, outliers: np.ndarray, pushes: np.ndarray | None = None, lenient: bool = True
 ) -> Adequacy:
     """`pushes` (state, shape, measurement) are the effects of smooth hidden inputs on the predictions, in sds."""
     measurements, misfit = objective.problem.measurements, objective.misfit(prediction)
@@ -40,7 +40,7 @@ def judge(
     curves = [_Curves(objective, rows, prediction, outliers[rows]) for rows in groups]
     odds, weights = np.zeros(len(curves)), np.zeros(len(misfit))
     for number, each in enumerate(curves):
-        odds[number], weights[each.rows] = each.pattern_odds(_sd_prior(each, curves))
+        odds[number], weights[each.rows] = each.pattern_odds(_sd_prior(each, curves), lenient)
     # One observable may misfit, or many of them.
     factors = [logsumexp(odds) - np.log(len(odds)), (np.logaddexp(odds, 0.0) - np.log(2)).sum()]
     if pushes is not None:
@@ -72,7 +72,7 @@ class _Curves:
         peak = (size := np.abs(measured) * ~self.excused).argmax()
         self.largest = ((size[peak] if self.is_linear else LOG_SIZE) / self.sd[peak]) or 1.0
 
-    def pattern_odds(self, prior: SdPrior) -> tuple[float, np.ndarray]:
+    def pattern_odds(self, prior: SdPrior, lenient: bool) -> tuple[float, np.ndarray]:
         """The log Bayes factor for a pattern, and the weights (row,) that make the likeliest noise standard."""
         shapes, level = [(np.ones(len(self.rows)), 0.0)], np.abs(self.predicted)
         if not self.is_stated and self.is_linear and level.any():  # the noise may grow with the value
@@ -83,7 +83,7 @@ class _Curves:
         evidences = []
         for shape, log_prior in shapes:
             patterns = curve_patterns(self.misfit * shape, shape / self.sd, self.condition, self.time, self.predicted)
-            both = log_evidences(self.misfit * shape, patterns, prior)
+            both = log_evidences(self.misfit * shape, patterns, prior, lenient)
             evidences.append(np.add(both, np.log(shape).sum() + log_prior))
         noise, pattern = np.transpose(evidences)
         shape = shapes[noise.argmax()][0]
@@ -123,5 +123,5 @@ def _input_odds(residuals: np.ndarray, pushes: np.ndarray, condition: np.ndarray
     """The log Bayes factor for a free hidden input on one of the states, with a course of its own in each condition."""
     conditions = [condition == each for each in np.unique(condition)]
     patterns = [joined(spanned(push[:, rows].T, residuals[rows]) for rows in conditions) for push in pushes]
-    noise, pattern = log_evidences(residuals, patterns, SdPrior(1.0, np.inf, 1.0))
+    noise, pattern = log_evidences(residuals, patterns, SdPrior(1.0, np.inf, 1.0), lenient=True)
     return pattern - noise

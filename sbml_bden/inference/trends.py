@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 STRENGTHS = np.array([0.5, 1.0, 2.0, 5.0, 15.0, 50.0, 300.0])  # of a pattern, over the noise's sd
+SLIGHT, SLIGHT_ODDS = 1.0, 0.1  # real residuals often hold a pattern up to this strength, whatever the model
 WAVES = 12  # the most cosines in one curve's trend
 UNUSUAL = 0.05
 STEEPNESS = 6.0  # the power by which the prior of an sd falls beyond the believable
@@ -61,8 +62,8 @@ def curve_patterns(
     return [*map(joined, (rough, smooth, relative, shared)), spanned(line * weights[:, None], residuals)]
 
 
-def log_evidences(residuals: np.ndarray, patterns: Sequence[Pattern], noise: SdPrior) -> tuple[float, float]:
-    """Of noise alone, and of noise plus one of the patterns."""
+def log_evidences(residuals: np.ndarray, patterns: Sequence[Pattern], noise: SdPrior, lenient: bool = False) -> tuple[float, float]:
+    """Of noise alone, and of noise plus one of the patterns. To be `lenient` is to count a slight pattern as noise."""
     low, usual, high = noise
     count, total = len(residuals), float(residuals @ residuals)
     squares, volumes = [np.array([total])], [np.zeros(1)]
@@ -76,4 +77,6 @@ def log_evidences(residuals: np.ndarray, patterns: Sequence[Pattern], noise: SdP
     log_sd = np.maximum(best - 3 / np.sqrt(count), np.log(low))[:, None] + np.linspace(0, 6, 25) / np.sqrt(count)
     prior = -STEEPNESS * (log_sd - np.log(high)).clip(0) + np.log(UNUSUAL) * (log_sd > np.log(usual))
     fits = logsumexp(prior - count * log_sd - 0.5 * square[:, None] * np.exp(-2 * log_sd), axis=1) - volume / 2
-    return float(fits[0]), float(logsumexp(fits[1:]) - np.log(len(fits) - 1))
+    is_slight = np.tile(STRENGTHS <= SLIGHT, len(patterns))
+    slight = logsumexp(fits[1:], b=is_slight * SLIGHT_ODDS / is_slight.sum()) if lenient else -np.inf
+    return float(np.logaddexp(fits[0], slight)), float(logsumexp(fits[1:]) - np.log(len(fits) - 1))

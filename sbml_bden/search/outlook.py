@@ -23,7 +23,7 @@ class Outlook:
             noise, prediction = best.fit.noise, best.fit.trajectory.prediction
             is_simple = len(best.hypothesis.faults) < 2 and not best.hypothesis.is_free and not noise.outliers.any()
             is_simple &= not (objective.noise.is_stated and noise.factor > WIDENED)
-            self._judged[best] = is_simple and judge(objective, prediction, noise.outliers).doubt < CLEAN
+            self._judged[best] = is_simple and judge(objective, prediction, noise.outliers, lenient=False).doubt < CLEAN
         return self._judged[best]
 
     def loose_null(self, with_edit: bool) -> Fitted | None:
