@@ -1,6 +1,7 @@
 """The main job: a model and measurements in, ranked explanations out."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -72,6 +73,7 @@ def diagnose(
     with progress_line("fitting the blank values", progress) as report:
         problem = with_blanks_fitted(problem, seed, report)
     priors = Priors(problem, candidates, forbid, extra, protect, None if network is None else network.scores, max_edits)
+    problem = replace(problem, new_species=priors.new_species)
     settings: dict[str, Any] = {
         "seed": seed,
         "sampler": sampler,

@@ -12,7 +12,6 @@ from ..hypotheses.constants import WrongValue
 from ..hypotheses.hypothesis import Fault
 from ..hypotheses.inputs import FreeInput
 from ..hypotheses.reactions import AddedReaction
-from ..hypotheses.wiring import Intermediate
 from ..model.formula import interpolation, substitute
 from ..model.model import Model
 from ..search.archive import Fitted
@@ -37,7 +36,7 @@ class Correction:
 def describe(fitted: Fitted, fault: Fault, values: Mapping[str, float]) -> str:
     """An added reaction is described as its details leave it."""
     is_added = isinstance(fault[0], AddedReaction)
-    told = [edit for edit in fault if not is_added or edit is fault[0] or isinstance(edit, Intermediate)]
+    told = [edit for edit in fault if not is_added or edit is fault[0] or edit.new_species]
     return "; ".join(edit.describe(fitted.revision, values) for edit in told)
 
 

@@ -98,6 +98,7 @@ class Problem:
     unknown_scales: Mapping[str, tuple[str, str | None]] = field(default_factory=dict)  # observable: scale, offset
     checksums: Mapping[str, str] = field(default_factory=dict)  # input's name: SHA-256
     petab: Mapping[str, str] = field(default_factory=dict)  # a PEtab problem's files, name: text
+    new_species: tuple[str, ...] = ()  # ids that the user's own candidates would add to the model
     notes: tuple[str, ...] = ()  # sentences for the user on how the tables were read, such as the units converted
     is_noise_open: bool = False  # whether to infer if unstated sds grow with the value
 

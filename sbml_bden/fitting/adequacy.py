@@ -29,7 +29,11 @@ class Adequacy:
 
 
 def judge(
-    objective: Objective, prediction: np.ndarray, outliers: np.ndarray, pushes: np.ndarray | None = None, lenient: bool = True
+    objective: Objective,
+    prediction: np.ndarray,
+    outliers: np.ndarray,
+    pushes: np.ndarray | None = None,
+    lenient: bool = True,
 ) -> Adequacy:
     """`pushes` (state, shape, measurement) are the effects of smooth hidden inputs on the predictions, in sds."""
     measurements, misfit = objective.problem.measurements, objective.misfit(prediction)

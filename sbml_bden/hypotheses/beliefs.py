@@ -9,7 +9,10 @@ NOTHING_WRONG = 0.3  # people diagnose a model mostly because it does not fit
 ANOTHER_FAULT = 0.04  # the odds of each further fault
 SKETCH = 0.003  # the odds that the model is a mere sketch, which lacks any number of reactions
 ANOTHER_GAP = 0.8  # the probability of each further fault in one
-IN_A_SKETCH, ELSE_IN_A_SKETCH = {"reaction": 10.0, "interaction": 1.0, "user": 1.0}, 0.1  # factors on the kinds' shares
+IN_A_SKETCH, ELSE_IN_A_SKETCH = (
+    {"reaction": 10.0, "interaction": 1.0, "user": 1.0, "shared_constant": 30.0},
+    0.1,
+)  # factors on the kinds' shares
 ANOTHER_DETAIL = 0.2  # the odds that an existing step is wrong in a second way; an added one may need any detail
 MISSED = 0.03  # among loose constants, the odds that the search missed an ordinary edit that fits as well as its best
 MISSED_IN_SKETCH = 0.1  # the same for each of three or more faults, where the search misses far more
@@ -19,9 +22,11 @@ KINDS = {  # each kind's share of all faults
     "reaction": 0.075,
     "interaction": 0.17,
     "regulation": 0.15,
+    "hill": 0.01,
     "reverse": 0.005,
     "missing_term": 0.005,
     "intermediate": 0.003,
+    "absent_species": 0.01,
     "held_species": 0.02,
     "removal": 0.25,
     "wrong_term": 0.11,
@@ -30,6 +35,7 @@ KINDS = {  # each kind's share of all faults
     "product": 0.003,
     "substrate": 0.003,
     "parameter": 0.085,
+    "shared_constant": 0.01,
     "initial_value": 0.006,
     "outside_input": 0.1,
     "hidden_input": 0.01,
@@ -44,6 +50,8 @@ DEAD_END = 7.0  # the odds for one that makes what nothing makes, or uses what n
 ACROSS_COMPARTMENTS = 0.3  # for one whose reactants could not meet
 SELF_REGULATION = 0.25  # for a state as the regulator of its own step, against any other
 ROLES = {"activator": 0.5, "inhibitor": 0.5, "essential activator": 0.05}
+ABSENT = {"store": 0.25, "complex": 0.25, "relay": 0.25, "regulator": 0.25}
+DELAY_CHAIN = 0.3  # of the missing intermediates are two in a row
 CONSTANT_TERM = 0.3  # of the missing terms read no state
 TERM_ODDS = {"of a state": 3.0, "constant": 0.3, "term": 0.5, "rescaled": 0.15}  # a wrong regulator is the usual slip
 MEANT_ZERO = 0.2  # the odds that a value of 0 is wrong, against any other
@@ -74,7 +82,9 @@ WILD_VALUE = 0.03  # the density of the logarithm of any other
 # New constants: log-normal about a natural size, with these sds and a heavy tail
 NEW_CONSTANT_SD, REVERSE_SD, RESCALING_SD, ORDER_SD = 1.5, 2.0, 1.0, 0.4
 REGULATOR_STRENGTH, REGULATOR_SD = 1.5, 1.0  # at its usual level; a much weaker one would not show
-DELAY, DELAY_SD = 0.07, 1.2  # of the time course, as are the next two
+HILL, HILL_SD, LEAST_HILL, MOST_HILL = 2.0, 0.55, 1.0, 12.0  # most exponents in the corpus are from 1 to 4
+HILL_RESCALING = 1.5  # of a rate that was tuned without a factor under 1
+DELAY, ABSENT_LIFE, DELAY_SD = 0.07, 0.2, 1.2  # of the time course, as are the next two
 PULSE_TIME, PULSE_TIME_SD = 0.45, 0.27  # anywhere in it
 PULSE_WIDTH, PULSE_WIDTH_SD = 0.1, 0.5
 RELATIVE_ERROR = 0.7  # the natural size of a free factor on a rate

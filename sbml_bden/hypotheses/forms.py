@@ -16,7 +16,7 @@ class Law:
     """A constant, times its `factors`, times a Hill function of each of its `saturations`."""
 
     factors: str = ""
-    saturations: tuple[tuple[str, int], ...] = ()  # a role and its exponent, which is negative for inhibition
+    saturations: tuple[tuple[str, int], ...] = ()  # a role and its exponent: negative for inhibition, and fitted if 2
 
     @property
     def roles(self) -> str:

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
+from ..model.model import SPARE_SPECIES
 from .beliefs import EXACT, Precision
 from .constants import WrongValue
 from .inputs import FreeInput
 from .laws import NewLaw, Removal
 from .revision import Edit
-from .wiring import Intermediate
 
 Fault = tuple[Edit, ...]  # an edit and the details that refine it
 
@@ -44,8 +44,8 @@ class Hypothesis:
             or (len(fault) > 1 and any(isinstance(edit, Removal) for edit in fault))
             for fault in self.faults
         )
-        delays = sum(isinstance(edit, Intermediate) for edit in self.edits)  # the simulator has one spare state
-        return not clash and delays < 2 and not any(_is_guessed(edit, self.precision) for edit in self.edits)
+        clash |= sum(edit.new_species for edit in self.edits) > SPARE_SPECIES
+        return not clash and not any(_is_guessed(edit, self.precision) for edit in self.edits)
 
     def plus(self, edit: Edit) -> Self:
         return type(self)(self.edits | {edit}, self.precision)

@@ -6,14 +6,15 @@ from typing import ClassVar, Literal
 
 from ..findings import Verdict
 from ..fitting.parameters import Parameter
-from ..model.edits import equation
+from ..model.edits import equation, exposing
 from ..model.formula import Call, Formula, divide, minus, plus, power, substitute, text, times
 from ..model.model import Model, Reaction
 from . import beliefs
-from .reactions import AddedReaction, sides
+from .reactions import AddedReaction, hill_exponent, sides
 from .revision import Edit, Revision, RuleTerm, Site, driving, given_step, label
 from .sizes import Sizes
 
+HILL_CONSTANTS = ("k_rescaled", "K_regulator", "n_regulator")
 SLOT = "<part>"  # where a part was taken out of a law
 
 
@@ -68,6 +69,40 @@ class Regulation(StepEdit):
     def parameters(self, sizes: Sizes) -> list[Parameter]:
         centre = beliefs.REGULATOR_STRENGTH / sizes.mean(self.regulator)
         return [Parameter("k_regulator", centre, beliefs.REGULATOR_SD, heavy=True)]
+
+    def sources(self, model: Model) -> tuple[str, ...]:
+        return driving(model, self.regulator)
+
+
+@dataclass(frozen=True)
+class HillFactor(StepEdit):
+    """The rate, rescaled, times a Hill function with a fitted exponent. Of the step's own reactant or product, that
+    is saturation, or substrate or product inhibition."""
+
+    regulator: str
+    role: Literal["activator", "inhibitor"]
+
+    @property
+    def kind(self) -> str:
+        return "hill"
+
+    @property
+    def fault(self) -> str:
+        return f"missing Hill {self.role} {self.regulator} of"
+
+    def apply(self, revision: Revision) -> None:
+        factor, half, exponent = (revision.constant(self, wish) for wish in HILL_CONSTANTS)
+        effect = power(divide(self.regulator, half), exponent)
+        top = times(factor, revision.steps[self.site].rate, effect if self.role == "activator" else 1.0)
+        revision.set_rate(self.site, divide(top, plus(1.0, effect)))
+
+    def parameters(self, sizes: Sizes) -> list[Parameter]:
+        factor, half, exponent = HILL_CONSTANTS
+        return [
+            Parameter(factor, beliefs.HILL_RESCALING, beliefs.RESCALING_SD, heavy=True),
+            Parameter(half, sizes.mean(self.regulator), beliefs.REGULATOR_SD, heavy=True),
+            hill_exponent(exponent),
+        ]
 
     def sources(self, model: Model) -> tuple[str, ...]:
         return driving(model, self.regulator)
@@ -220,3 +255,31 @@ class WrongOrder(NewLaw):
 
     def sources(self, model: Model) -> tuple[str, ...]:
         return driving(model, self.driver)
+
+
+@dataclass(frozen=True)
+class OwnConstant(NewLaw):
+    """A constant that several steps share takes another value in this one."""
+
+    verdict: ClassVar[Verdict] = "parameter"
+    name: str
+    given: float
+
+    @property
+    def kind(self) -> str:
+        return "shared_constant"
+
+    @property
+    def wish(self) -> str:
+        return f"{self.name}_{self.site if isinstance(self.site, str) else 'own'}"
+
+    def apply(self, revision: Revision) -> None:
+        rate = exposing(revision.given, revision.steps[self.site].rate, self.name)
+        revision.set_rate(self.site, substitute(rate, {self.name: revision.constant(self, self.wish)}))
+
+    def parameters(self, sizes: Sizes) -> list[Parameter]:
+        return [Parameter(self.wish, self.given, beliefs.TYPO_SD, heavy=True)]
+
+    def describe(self, revision: Revision, values: Mapping[str, float]) -> str:
+        own, shared = values[revision.ids[self, self.wish]], values.get(self.name, self.given)
+        return f"{label(self.site)} needs its own value of {self.name}: {own:.3g} rather than {shared:.3g}"

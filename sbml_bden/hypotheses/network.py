@@ -1,5 +1,6 @@
 """The structure of a problem, as far as the priors depend on it."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
@@ -12,7 +13,7 @@ from ..model.rewriting import may_be_negative
 from ..model.surgery import cuts, parts
 from ..simulation.fluxes import reaction_fluxes
 from . import beliefs
-from .laws import SLOT, WrongTerm
+from .laws import SLOT, OwnConstant, WrongTerm
 from .revision import RuleTerm, Site, driving, given_steps
 
 MOST_SUMS = 4  # of one law, outermost first
@@ -123,6 +124,23 @@ class Network:
                     found[WrongTerm(site, *cut, True)] = odds * beliefs.TERM_ODDS["rescaled"]
         total = max(sum(found.values()), len(self.steps) / 2)
         return {edit: odds / total for edit, odds in found.items()}
+
+    @cached_property
+    def own_constants(self) -> list[OwnConstant]:
+        """Every way to split a constant that several steps read."""
+        model, others = self.model, {*self.drivers, *self.model.species, *self.model.compartments}
+        uses = [
+            (site, name)
+            for site, step in self.steps.items()
+            for name in model.depends_on(step.rate)
+            if name not in others
+        ]
+        counts = Counter(name for _, name in uses)
+        return [
+            OwnConstant(site, name, value)
+            for site, name in uses
+            if counts[name] > 1 and isinstance(value := model.initial[name], float) and value
+        ]
 
     @cached_property
     def readings(self) -> int:

@@ -11,16 +11,17 @@ from ..errors import InputError
 from ..model.formula import symbols
 from ..model.lookup import require
 from . import beliefs
+from .absent import Relay, RelayedRegulation, Store, UserMechanism
 from .beliefs import KINDS
 from .constants import WrongValue
 from .forms import CONVERSION, Form
 from .hypothesis import Hypothesis
 from .inputs import FreeInput, OutsideInput
-from .laws import MissingTerm, Regulation, WrongOrder, WrongTerm, step_at
+from .laws import HillFactor, MissingTerm, OwnConstant, Regulation, WrongOrder, WrongTerm, step_at
 from .network import Network, sums
 from .reactions import AddedReaction, NewReaction, UserReaction
 from .revision import Edit
-from .wiring import HeldSpecies, Rewiring, WrongSubstrate
+from .wiring import HeldSpecies, Intermediate, Rewiring, WrongSubstrate
 
 
 class Priors:
@@ -38,7 +39,7 @@ class Priors:
     ) -> None:
         model, self.network, self.max_edits = problem.model, Network(problem), max_edits or math.inf
         self.shares = _shares(candidates, forbid, bool(extra))
-        self.extra = [UserReaction.parse(model, line) for line in extra]
+        self.extra = list(UserMechanism.among(model, extra))
         for name in protect:
             require(model, name, {*model.initial, *model.reactions}, "species, reaction or parameter")
         inside = [name for each in protect if each in model.reactions for name in symbols(model.reactions[each].rate)]
@@ -67,6 +68,10 @@ class Priors:
             odds = 1.0 if isinstance(first, AddedReaction) else beliefs.ANOTHER_DETAIL
             total += len(details) * math.log(odds * max(len(self.network.steps), 1))
         return total
+
+    @property
+    def new_species(self) -> tuple[str, ...]:
+        return tuple(name for each in self.extra if isinstance(each, UserMechanism) for name in each.species)
 
     @property
     def of_ordinary_fault(self) -> float:
@@ -109,11 +114,23 @@ class Priors:
         match edit:
             case NewReaction(form, players):
                 return float(self.of_form(form, np.array([[network.drivers.index(each) for each in players]]))[0])
-            case UserReaction():
+            case UserReaction() | UserMechanism():
                 share = 1 / len(self.extra)
             case Regulation(_, regulator, role):
                 odds = beliefs.SELF_REGULATION if regulator in edit.touches(network.model) else 1.0
                 share = beliefs.ROLES[role] * odds / (steps * drivers)
+            case HillFactor():
+                share = 1 / (2 * steps * drivers)
+            case Store(bound):
+                share = beliefs.ABSENT["store" if len(bound) == 1 else "complex"] / math.comb(states, len(bound))
+            case Relay():
+                share = beliefs.ABSENT["relay"] / (2 * states * drivers)
+            case RelayedRegulation():
+                share = beliefs.ABSENT["regulator"] / (2 * steps * drivers)
+            case Intermediate():
+                share = (beliefs.DELAY_CHAIN if edit.new_species > 1 else 1 - beliefs.DELAY_CHAIN) / steps
+            case OwnConstant(_, name):
+                share = 0.0 if name in self.protected else 1 / len(network.own_constants)
             case MissingTerm(site, _, _, factor):
                 share = (1 - beliefs.CONSTANT_TERM) / drivers if isinstance(factor, str) else beliefs.CONSTANT_TERM
                 share /= steps * len(sums(network.steps[site].rate))
@@ -139,7 +156,7 @@ class Priors:
                 share = self.of_direction(sort if carrier is None else "rate")
             case _:
                 share = 1 / steps
-        return math.log(share)
+        return math.log(share) if share else -math.inf
 
     def of_direction(self, sort: str) -> float:
         """The share of its kind of one free input of this sort."""

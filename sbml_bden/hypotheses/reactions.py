@@ -11,13 +11,17 @@ from ..model.edits import add_reaction, equation, parse_equation
 from ..model.formula import Formula, divide, minus, plus, power, substitute, symbols, times
 from ..model.model import Model, Reaction
 from ..sbml.math import parse_formula
-from .beliefs import NEW_CONSTANT_SD
+from .beliefs import HILL, HILL_SD, LEAST_HILL, MOST_HILL, NEW_CONSTANT_SD
 from .forms import Form, Law
 from .revision import Edit, Revision, driving
 from .sizes import Sizes
 
 RATE_CONSTANTS = ("k_added", "k_added_reverse")
 Side = tuple[tuple[str, float], ...]
+
+
+def hill_exponent(wish: str) -> Parameter:
+    return Parameter(wish, HILL, HILL_SD, lower=LEAST_HILL, upper=MOST_HILL)
 
 
 def sides(effect: Mapping[str, float]) -> tuple[dict[str, float], dict[str, float]]:
@@ -69,13 +73,23 @@ class NewReaction(AddedReaction):
         """The wished id of each half-saturation constant, by its driver."""
         return {self.cast[role]: f"K_added_{self.cast[role]}" for role, _ in self.form.forward.saturations}
 
-    def _shape(self, law: Law, constant: Formula, halves: Mapping[str, Formula]) -> Formula:
+    @property
+    def _steep(self) -> dict[str, str]:
+        """The wished id of each Hill exponent that is fitted, by its driver."""
+        steep = (self.cast[role] for role, hill in self.form.forward.saturations if abs(hill) > 1)
+        return {driver: f"n_added_{driver}" for driver in steep}
+
+    def _shape(
+        self, law: Law, constant: Formula, halves: Mapping[str, Formula], exponents: Mapping[str, Formula]
+    ) -> Formula:
         cast = self.cast
         rate = times(
             constant, *(power(cast[role], float(law.factors.count(role))) for role in dict.fromkeys(law.factors))
         )
         for role, hill in law.saturations:
-            level, threshold = (power(each, float(abs(hill))) for each in (cast[role], halves[cast[role]]))
+            level, threshold = (
+                power(each, exponents.get(cast[role], float(abs(hill)))) for each in (cast[role], halves[cast[role]])
+            )
             rate = divide(times(rate, level if hill > 0 else threshold), plus(threshold, level))
         return rate
 
@@ -84,20 +98,22 @@ class NewReaction(AddedReaction):
 
     def unit_rate(self, model: Model) -> Formula:
         """Of mass action, with the constant 1."""
-        return times(self.volume(model), self._shape(self.form.forward, 1.0, {}))
+        return times(self.volume(model), self._shape(self.form.forward, 1.0, {}, {}))
 
     def apply(self, revision: Revision) -> None:
         halves = {driver: revision.constant(self, wish) for driver, wish in self._saturating.items()}
-        rates = [self._shape(law, revision.constant(self, wish), halves) for wish, law in self._laws.items()]
+        exponents = {driver: revision.constant(self, wish) for driver, wish in self._steep.items()}
+        rates = [self._shape(law, revision.constant(self, wish), halves, exponents) for wish, law in self._laws.items()]
         rate = times(self.volume(revision.given), minus(*rates) if len(rates) > 1 else rates[0])
         revision.steps[self] = Reaction(*sides(self.effect), rate)
 
     def parameters(self, sizes: Sizes) -> list[Parameter]:
         halves = {driver: sizes.mean(driver) for driver in self._saturating}
         push = sizes.push(self.effect) / sizes.mean(self.volume(sizes.model))
-        centres = {wish: push / sizes.mean(self._shape(law, 1.0, halves)) for wish, law in self._laws.items()}
+        centres = {wish: push / sizes.mean(self._shape(law, 1.0, halves, {})) for wish, law in self._laws.items()}
         centres |= {wish: halves[driver] for driver, wish in self._saturating.items()}
-        return [Parameter(wish, centre, NEW_CONSTANT_SD, heavy=True) for wish, centre in centres.items()]
+        own = [Parameter(wish, centre, NEW_CONSTANT_SD, heavy=True) for wish, centre in centres.items()]
+        return own + [hill_exponent(wish) for wish in self._steep.values()]
 
     def sources(self, model: Model) -> tuple[str, ...]:
         return driving(model, *(self.cast[role] for law in self._laws.values() for role in law.roles))

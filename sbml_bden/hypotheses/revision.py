@@ -9,12 +9,14 @@ from ..findings import Verdict
 from ..fitting.parameters import Parameter
 from ..model.edits import add_hidden_input, add_reaction, remove_reaction
 from ..model.formula import Formula, plus, substitute, terms, text
-from ..model.model import Model, Reaction
+from ..model.model import Model, Reaction, Species, start_of
 from ..model.surgery import simplified
 from ..simulation.fluxes import Flux, model_fluxes
 
 if TYPE_CHECKING:
     from .sizes import Sizes
+
+RELEASE, START = "k_release", "start"  # the wished ids of an added species' rate of loss, and of its initial amount
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Edit:
 
     verdict: ClassVar[Verdict] = "missing"
     stage: ClassVar[int] = 2  # edits apply in this order: new reactions, new laws, factors on laws, wiring
+    new_species: ClassVar[int] = 0  # how many of the model's spare ones it takes
 
     @property
     def kind(self) -> str:
@@ -66,6 +69,14 @@ class Edit:
     def touches(self, model: Model) -> tuple[str, ...]:
         """The states, and the reaction or constant, that it changes."""
         raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Part(Edit):
+    """The site of one of several reactions that an edit adds."""
+
+    whole: Edit
+    number: int
 
 
 def driving(model: Model, *formulas: Formula) -> tuple[str, ...]:
@@ -108,6 +119,27 @@ class Revision:
         self.ids[edit, wish], self.draft = name, replace(self.draft, initial={**self.draft.initial, name: 1.0})
         return name
 
+    def add_species(self, name: str, beside: str, start: Formula = 0.0) -> None:
+        """An amount, in the compartment of the species that it lies `beside`."""
+        draft = self.draft
+        home = draft.species[beside].compartment if beside in draft.species else draft.compartments[0]
+        species = {**draft.species, name: Species(home, is_amount=True)}
+        self.draft = replace(draft, species=species, initial={**draft.initial, name: start})
+
+    def new_species(self, edit: Edit, beside: str, starts_filled: bool = False) -> str:
+        """The first spare one. It is known by the id of its constant `RELEASE`, which it gets here."""
+        unused = (f"k_{name}" for name in self.given.spare_species if f"k_{name}" not in self.ids.values())
+        self.ids[edit, RELEASE] = self.ids.get((edit, RELEASE)) or next(unused)
+        self.constant(edit, RELEASE)
+        name = self.species_of(edit)
+        if starts_filled:
+            self.ids[edit, START] = start_of(name)
+        self.add_species(name, beside, self.constant(edit, START) if starts_filled else 0.0)
+        return name
+
+    def species_of(self, edit: Edit) -> str:
+        return self.ids[edit, RELEASE].removeprefix("k_")
+
     def set_rate(self, site: Site, rate: Formula) -> None:
         self.steps[site] = replace(self.steps[site], rate=rate)
 
@@ -122,7 +154,7 @@ class Revision:
         rate_rules = {
             name: old if rules[name] == terms(old) else plus(*rules[name]) for name, old in given.rate_rules.items()
         }
-        reactions = {name: steps.get(name, old) for name, old in self.draft.reactions.items()}
+        reactions = {name: steps.get(name, old) for name, old in given.reactions.items()}
         model = replace(self.draft, reactions=reactions, rate_rules=rate_rules)
         for name in [each for each in given.reactions if each not in steps]:
             model = remove_reaction(model, name)

@@ -8,11 +8,12 @@ from ..findings import Verdict
 from ..fitting.parameters import Parameter
 from ..model.edits import equation
 from ..model.formula import Formula, substitute, times
-from ..model.model import Model, Reaction, Species
+from ..model.model import Model, Reaction
 from . import beliefs
+from .absent import release
 from .laws import NewLaw, StepEdit, step_at
 from .reactions import Side
-from .revision import Edit, Revision, driving, label
+from .revision import RELEASE, Edit, Part, Revision, driving, label
 from .sizes import Sizes
 
 
@@ -89,34 +90,46 @@ class Intermediate(StepEdit):
     """A reaction's products appear only after a first-order delay."""
 
     stage: ClassVar[int] = 4
+    new_species: ClassVar[int] = 1
 
     @property
     def kind(self) -> str:
         return "intermediate"
 
     def apply(self, revision: Revision) -> None:
-        constant, name = revision.constant(self, "k_intermediate"), revision.given.new_id("intermediate")
-        model, old = revision.draft, revision.steps[self.site]
-        home = model.species[next(iter(old.products))].compartment
-        release = Reaction({name: 1.0}, old.products, times(constant, name))
-        revision.steps[self.site] = replace(old, products={name: 1.0})
-        revision.draft = replace(
-            model,
-            species={**model.species, name: Species(home, is_amount=True)},
-            initial={**model.initial, name: 0.0},
-            reactions={**model.reactions, model.new_id("intermediate_release"): release},
-        )
+        old = revision.steps[self.site]
+        chain = [revision.new_species(self, beside := next(iter(old.products)))]
+        for name in [each for each in revision.given.spare_species if each not in chain][: self.new_species - 1]:
+            revision.add_species(name, beside)
+            chain.append(name)
+        revision.steps[self.site] = replace(old, products={chain[0]: 1.0})
+        for number, (name, products) in enumerate(
+            zip(chain, [*({each: 1.0} for each in chain[1:]), old.products], strict=True)
+        ):
+            revision.steps[Part(self, number)] = Reaction(
+                {name: 1.0}, products, times(revision.ids[self, RELEASE], name)
+            )
 
     def parameters(self, sizes: Sizes) -> list[Parameter]:
-        return [Parameter("k_intermediate", 1 / (beliefs.DELAY * sizes.horizon), beliefs.DELAY_SD, heavy=True)]
+        return [release(sizes, beliefs.DELAY / self.new_species)]
 
     def describe(self, revision: Revision, values: Mapping[str, float]) -> str:
-        rate = values[revision.ids[self, "k_intermediate"]]
+        rate, what = (
+            values[revision.ids[self, RELEASE]],
+            "intermediate" if self.new_species == 1 else "chain of two intermediates",
+        )
         products = equation({}, step_at(revision.given, self.site).products).removeprefix("-> ")
-        return f"missing intermediate in {label(self.site)}, which releases {products} at rate {rate:.3g}"
+        return f"missing {what} in {label(self.site)}, not measured, which releases {products} at rate {rate:.3g}"
 
     def sources(self, model: Model) -> tuple[str, ...]:
         return driving(model, step_at(model, self.site).rate)
+
+
+@dataclass(frozen=True)
+class DelayChain(Intermediate):
+    """Two in a row with the same rate, which is nearer to a fixed delay."""
+
+    new_species: ClassVar[int] = 2
 
 
 @dataclass(frozen=True)

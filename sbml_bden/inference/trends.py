@@ -62,7 +62,9 @@ def curve_patterns(
     return [*map(joined, (rough, smooth, relative, shared)), spanned(line * weights[:, None], residuals)]
 
 
-def log_evidences(residuals: np.ndarray, patterns: Sequence[Pattern], noise: SdPrior, lenient: bool = False) -> tuple[float, float]:
+def log_evidences(
+    residuals: np.ndarray, patterns: Sequence[Pattern], noise: SdPrior, lenient: bool = False
+) -> tuple[float, float]:
     """Of noise alone, and of noise plus one of the patterns. To be `lenient` is to count a slight pattern as noise."""
     low, usual, high = noise
     count, total = len(residuals), float(residuals @ residuals)

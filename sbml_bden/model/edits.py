@@ -98,7 +98,7 @@ def remove_regulator(model: Model, reaction: str, regulator: str, level: float |
     By default that is 0; but if the reaction would stop there, the factors that hold the regulator are dropped.
     """
     old = _reaction(model, reaction)
-    rate = _exposing(model, old.rate, regulator)
+    rate = exposing(model, old.rate, regulator)
     if regulator not in symbols(rate):
         require_symbols(model, regulator)
         raise InputError(f"The rate of reaction {reaction}, {text(old.rate)}, does not depend on {regulator}.")
@@ -267,7 +267,7 @@ def _course(knots: Sequence[float] | None, values: Any) -> Formula:
     return interpolation(knots, values)
 
 
-def _exposing(model: Model, formula: Formula, name: str) -> Formula:
+def exposing(model: Model, formula: Formula, name: str) -> Formula:
     """The formula with the assignment rules written out that lead to `name`."""
-    rules = {each: _exposing(model, model.rules[each], name) for each in symbols(formula) if each in model.rules}
+    rules = {each: exposing(model, model.rules[each], name) for each in symbols(formula) if each in model.rules}
     return substitute(formula, {each: rule for each, rule in rules.items() if each != name and name in symbols(rule)})

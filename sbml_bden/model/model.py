@@ -3,8 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count, islice
 
 from .formula import Formula, divide, symbols, times
+
+SPARE_SPECIES = 2  # that the search may add; each is a state in every simulation
+
+
+def start_of(species: str) -> str:
+    """The id of the constant that an added species starts at."""
+    return f"{species}_start"
 
 
 @dataclass(frozen=True)
@@ -63,6 +71,12 @@ class Model:
         free = [name for name, species in self.species.items() if not species.held and name not in self.rules]
         return tuple(dict.fromkeys([*free, *self.rate_rules]))
 
+    @cached_property
+    def spare_species(self) -> tuple[str, ...]:
+        """Ids that the model does not use, not even as a part of another."""
+        used = " ".join([self.sbml, *self.initial])
+        return tuple(islice((name for n in count(1) if (name := f"unmeasured{n}") not in used), SPARE_SPECIES))
+
     def defines(self, name: str) -> bool:
         """Whether a formula may mention this id."""
         return name in self.initial or name in self.rules or name in self.reactions
@@ -87,8 +101,5 @@ class Model:
 
     def new_id(self, wish: str) -> str:
         """`wish`, numbered if the model or its file uses it already."""
-        name, count = wish, 1
-        while self.defines(name) or f'"{name}"' in self.sbml:
-            count += 1
-            name = f"{wish}_{count}"
-        return name
+        names = (f"{wish}_{number}" if number > 1 else wish for number in count(1))
+        return next(name for name in names if not self.defines(name) and f'"{name}"' not in self.sbml)

@@ -58,7 +58,7 @@ class Looks:
         lists = [*map(ranking.varied, trusts)]
         self._lists[:0] = lists
         moves.shoot(in_turns(lists), in_doubt=True)
-        if not self._archive.best.hypothesis.precision.is_loose and not self._outlook.is_clean:
+        if self._archive.best.hypothesis.precision.is_loose or not self._outlook.is_clean:
             moves.shoot(ranking.mending()[:LED_IN], in_doubt=True)
         if not self._archive.best.hypothesis.precision.is_loose and not self._outlook.is_clean:
             fallen = [each for each in lists[0][:SECOND_CHANCES] if moves.is_open(each.hypothesis)]

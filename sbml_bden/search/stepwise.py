@@ -10,9 +10,11 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from ..hidden.reconstruction import Reconstruction, carried_over
+from ..hypotheses.absent import UserMechanism
 from ..hypotheses.hypothesis import Fault, Hypothesis
 from ..hypotheses.inputs import FreeInput
-from ..hypotheses.wiring import HeldSpecies, Intermediate
+from ..hypotheses.laws import OwnConstant
+from ..hypotheses.wiring import HeldSpecies
 from .moves import ROUND, Moves
 from .screen import View
 from .shortlist import Candidate, Ranking, in_turns
@@ -102,6 +104,6 @@ class Stepwise:
 
 def _fills_a_gap(candidate: Candidate) -> bool:
     """An input is what is to be replaced, and a state that starts to move has no course yet."""
-    return candidate.edit.verdict == "missing" and not isinstance(
-        candidate.edit, FreeInput | HeldSpecies | Intermediate
-    )
+    edit = candidate.edit
+    is_gap = edit.verdict == "missing" or isinstance(edit, OwnConstant)
+    return is_gap and not edit.new_species and not isinstance(edit, FreeInput | HeldSpecies | UserMechanism)

@@ -6,10 +6,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import solve_banded
 
 from ..hidden.shapes import natural_rates
-from ..hypotheses.beliefs import NEW_CONSTANT_SD
+from ..hypotheses.beliefs import NEW_CONSTANT_SD, RESCALING_SD
 from ..hypotheses.network import effect
+from ..hypotheses.reactions import AddedReaction
 from ..hypotheses.revision import Edit, Site
 from ..inference.laplace import TAIL
 from ..model.formula import Formula
@@ -80,9 +82,8 @@ class Survey:
         mean_kept = np.where(steps > 0, (1 - kept) * delay / np.where(steps > 0, steps, 1.0), 1.0)
         inflow = (1 - mean_kept) * rates + (mean_kept - kept) * np.roll(rates, 1, axis=1)
         kept[[course.nodes.start for course in self.grid.courses]] = 0.0
-        for node in range(1, self.grid.size):
-            inflow[:, node] += kept[node] * inflow[:, node - 1]
-        return inflow
+        bands = np.stack([np.ones(len(kept)), -np.roll(kept, -1)])
+        return solve_banded((1, 0), bands, np.nan_to_num(inflow.T), check_finite=False).T
 
     def direction(self, moved: Mapping[str, float]) -> np.ndarray:
         vector = np.zeros(len(self.states))
@@ -93,7 +94,9 @@ class Survey:
     def all_steps(self) -> list[Step]:
         revision = self.screen.revision
         moved = {site: effect(revision.draft, site, step) for site, step in revision.steps.items()}
-        sites = [site for site in moved if moved[site] and (site in self.network.steps or isinstance(site, Edit))]
+        sites = [
+            site for site in moved if moved[site] and (site in self.network.steps or isinstance(site, AddedReaction))
+        ]
         rates = self.evaluate(revision.steps[site].rate for site in sites)
         return [
             Step(site, revision.steps[site], self.direction(moved[site]), r)
@@ -119,6 +122,28 @@ class Survey:
         gain = 2 * overlap - power + excess * (overlap - power)
         scores, levels = self.screen.score(gain, -0.5 * np.log1p(power * sd**2))
         return Proposals(kind, scores, levels, 1 + excess[levels, np.arange(len(levels))], build)
+
+    def unscreened(self, kind: str, count: int, build: Build) -> Proposals:
+        """For candidates that no first order can judge: each is taken to do as well as any hidden input, with the
+        freer constants."""
+        scores = np.full(count, max(self.located.scores.max(), self.screen.baseline))
+        return Proposals(kind, scores, np.full(count, len(self.screen.levels) - 1), scores, build)
+
+    def rewritten(
+        self, kind: str, laws: Iterable[tuple[Step, list[np.ndarray], np.ndarray]], build: Build
+    ) -> Proposals:
+        """For new laws (law, node) in the place of steps' rates, each times a factor that is expected about 1."""
+        screen, parts = self.screen, []
+        for step, kernels, rates in laws:
+            new, old = screen.columns(kernels, rates), screen.columns(kernels, step.rate[None])
+            (power, overlap), (own, lost), (apart, _) = screen.match(new), screen.match(old), screen.match(new - old)
+            overlap = overlap + (power + own - apart) / 2  # with the misfit that the step's removal leaves
+            factors = np.where(overlap > 0, overlap / power, np.nan)
+            occam = -surprise(factors) - 0.5 * np.log1p(factors * overlap * RESCALING_SD**2)
+            parts.append((factors * overlap - own - 2 * lost, occam, factors))
+        gain, occam, factors = map(np.hstack, zip(*parts, strict=True))
+        scores, levels = screen.score(gain, occam)
+        return Proposals(kind, scores, levels, factors[levels, np.arange(len(levels))], build)
 
     def any_size(self, kind: str, match: Match, centres: np.ndarray | float, build: Build) -> Proposals:
         """For candidates with a positive factor, which is expected about its centre."""

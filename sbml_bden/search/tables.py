@@ -7,7 +7,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..data.periods import is_timed as has_protocol
 from ..errors import InputError
 from ..fitting.objective import Objective
 from ..hypotheses.beliefs import TABLE_KINDS, VISIBLE
@@ -119,7 +118,8 @@ def _leads(reading: Reading) -> Iterator[_Lead]:
                 if each.gain > 2 or each.fault.log_prior > last.log_prior + 1
             ]
             yield from leads(fitted, better, table.before, _log_prior(last, archive.priors))
-    is_timed = has_protocol(table.problem) or any(isinstance(fault, TimeUnit) for fault, _ in table.faults)
+    is_timed = any(each.periods or each.start for each in table.problem.conditions)  # in the same unit, presumably
+    is_timed |= any(isinstance(fault, TimeUnit) for fault, _ in table.faults)
     is_typo = any(edit.verdict == "parameter" for edit in archive.best.hypothesis.edits)
     if as_given and not is_timed and (is_typo or not reading.search.is_settled):
         yield from leads(as_given[0], list(time_units(as_given[0].fit)), table)

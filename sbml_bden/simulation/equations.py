@@ -8,7 +8,7 @@ import numpy as np
 from ..data.problem import Problem
 from ..errors import InputError
 from ..model.formula import Call, Formula, divide, is_call, times
-from ..model.model import Model
+from ..model.model import Model, start_of
 from ..model.rewriting import may_be_negative
 from . import events
 from .events import ELAPSED, RUNNING
@@ -16,7 +16,6 @@ from .fluxes import Flux
 from .protocol import START, TICKING, protocol
 from .tape import ONE, ZERO, Tape
 
-SPARE = "<spare>"  # a state that stands for the intermediate that an edit may add
 TIME_ROW, PHASE_ROW, FIRST_STATE = 0, 1, 2
 
 
@@ -55,17 +54,16 @@ class Equations:
 
     def __init__(self, problem: Problem, free: Sequence[str]) -> None:
         model, self.phases, self.before, carried, self.is_shifted = protocol(problem)
-        self.model, self._carried = model, {*carried, SPARE}
+        spares = [*problem.model.spare_species, *(name for name in problem.new_species if not model.defines(name))]
+        self.model, self._carried = model, {*carried, *spares}
         self.values = plain_values(problem)
         self.rules = dict(model.rules)  # variants may add formulas that they share
         self.free = tuple(free)
         reacting = {name for each in model.reactions.values() for name in (*each.reactants, *each.products)}
         held = [name for name in model.species if name in reacting and name not in model.rules]
         assigned = [name for event in model.events.values() for name in event.assignments]
-        self.states = tuple(dict.fromkeys([*model.states, *held, *assigned, SPARE]))
+        self.states = tuple(dict.fromkeys([*model.states, *held, *assigned, *spares]))
         self.index = {name: place for place, name in enumerate(self.states)}
-        self.aliases = {model.new_id("intermediate"): SPARE}
-        self.index |= {alias: self.index[name] for alias, name in self.aliases.items()}
         self.tape = Tape(partial(power_base, model))
         self._elapsed = self.tape.input(TIME_ROW, differentiate=False)
         self._phase = self.tape.input(PHASE_ROW, differentiate=False)
@@ -75,7 +73,10 @@ class Equations:
         self.width += len(self.free)
         running = self.tape.apply("lt", self._phase, self.tape.number(len(problem.conditions)))
         self._now: dict[str, int] = {RUNNING: running, ELAPSED: self._elapsed}
-        self._at_start: dict[str, int] = {RUNNING: running, SPARE: ZERO}
+        self.declare(map(start_of, spares))
+        self.spare_starts = [self.rows[start_of(name)] for name in spares]  # 0 in a variant that does not fit them
+        self._at_start: dict[str, int] = {RUNNING: running}
+        self._at_start |= {name: self.tape.input(row) for name, row in zip(spares, self.spare_starts, strict=True)}
         self._time, self._start_time = self._elapsed, ZERO
         if self.is_shifted:
             self._start_time = self._initial(START)

@@ -22,7 +22,7 @@ class Rates:
         self.names = (*equations.free, *own)
         equations.declare(own)
         self.rows = np.array([equations.row(name) for name in self.names], int)
-        self._known = {*range(FIRST_STATE + len(equations.states)), *self.rows.tolist()}
+        self._known = {*range(FIRST_STATE + len(equations.states)), *self.rows.tolist(), *equations.spare_starts}
 
     def check(self, program: Program, *supposed: int) -> None:
         """Refuse a program that needs another variant's constant, for which this one has no value."""
@@ -33,6 +33,7 @@ class Rates:
     def inputs(self, values: np.ndarray, time: np.ndarray, phase: np.ndarray, states: np.ndarray) -> np.ndarray:
         """The tape's inputs, with the `time` elapsed in the phase. The constants of other variants have no value."""
         inputs = np.full((self.system.equations.width, len(time)), np.nan)
+        inputs[self.system.equations.spare_starts] = 0.0
         inputs[TIME_ROW], inputs[PHASE_ROW], inputs[self.rows] = time, phase, values
         inputs[FIRST_STATE : FIRST_STATE + len(states)] = states
         return inputs

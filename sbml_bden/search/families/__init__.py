@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from ..survey import Proposals, Survey
-from . import inputs, laws, reactions, values, wiring
+from . import absent, inputs, laws, reactions, values, wiring
 
 # With the kinds of edit that each proposes.
 FAMILIES: dict[Callable[[Survey], Iterator[Proposals]], tuple[str, ...]] = {
@@ -12,6 +12,8 @@ FAMILIES: dict[Callable[[Survey], Iterator[Proposals]], tuple[str, ...]] = {
     reactions.regulated_reactions: ("reaction",),
     reactions.user_reactions: ("user",),
     laws.regulators: ("regulation",),
+    laws.hill_factors: ("hill",),
+    laws.own_constants: ("shared_constant",),
     laws.reverse_steps: ("reverse",),
     laws.missing_terms: ("missing_term",),
     laws.removals: ("removal",),
@@ -21,6 +23,9 @@ FAMILIES: dict[Callable[[Survey], Iterator[Proposals]], tuple[str, ...]] = {
     wiring.rewirings: ("stoichiometry", "product"),
     wiring.wrong_substrates: ("substrate",),
     wiring.held_species: ("held_species",),
+    absent.stores: ("absent_species",),
+    absent.relays: ("absent_species",),
+    absent.user_mechanisms: ("user",),
     values.wrong_values: ("parameter", "initial_value"),
     inputs.outside_inputs: ("outside_input",),
     inputs.free_inputs: ("hidden_input",),

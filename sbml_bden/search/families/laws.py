@@ -8,15 +8,31 @@ from typing import Any
 import numpy as np
 
 from ...hypotheses.beliefs import REGULATOR_STRENGTH
-from ...hypotheses.laws import SLOT, MissingTerm, Regulation, Removal, ReverseStep, WrongOrder, step_at
+from ...hypotheses.laws import (
+    HILL_CONSTANTS,
+    SLOT,
+    HillFactor,
+    MissingTerm,
+    OwnConstant,
+    Regulation,
+    Removal,
+    ReverseStep,
+    WrongOrder,
+    step_at,
+)
 from ...hypotheses.network import sums
 from ...hypotheses.revision import Edit
+from ...model.edits import exposing
 from ...model.formula import Formula, plus, substitute, symbols
 from ..screen import Match, joined
 from ..survey import Proposals, Survey
 
 STRENGTHS = np.array([0.3, 1.2, 5.0])  # of a saturating regulator at its typical level, as the screen tries them
 ORDERS = (0.5, 2.0)
+HILL_SHAPES = ((0.5, 1.0), (0.35, 3.0), (1.2, 3.0))  # the half-way level over the typical one, and the exponent
+HILL_SUSPECTS = 4
+MULTIPLES = np.array([0.25, 4.0, 20.0])
+STAND_IN = "<stand-in>"
 
 
 def listed(edits: Sequence[Edit], number: int, _: float) -> tuple[Edit, dict]:
@@ -124,16 +140,50 @@ def wrong_terms(survey: Survey) -> Iterator[Proposals]:
 
 
 def wrong_orders(survey: Survey) -> Iterator[Proposals]:
-    sizes, found, matches = survey.screen.archive.sizes, list[WrongOrder](), []
+    sizes, found, laws = survey.screen.archive.sizes, list[WrongOrder](), []
     for step, kernels in survey.unedited_steps:
         read = [name for name in symbols(step.reaction.rate) if name in survey.drivers]
         if edits := [WrongOrder(step.site, name, float(f"{sizes.mean(name):.2g}"), n) for name in read for n in ORDERS]:
-            courses = survey.evaluate(edit.raised(step.reaction.rate, edit.factor) for edit in edits)
-            matches.append(survey.screen.match(survey.screen.columns(kernels, courses - step.rate)))
+            laws.append(
+                (step, kernels, survey.evaluate(edit.raised(step.reaction.rate, edit.factor) for edit in edits))
+            )
             found += edits
+    if found:
+        yield survey.rewritten("order", laws, lambda number, factor: (found[number], {"k_rescaled": factor}))
+
+
+def hill_factors(survey: Survey) -> Iterator[Proposals]:
+    """On the steps of the first few suspects."""
+    steps = [each for each in survey.steps if each[0].direction[survey.located.suspects[:HILL_SUSPECTS]].any()]
+    relative, roles = np.abs(survey.levels) / survey.typical[:, None], list[Any](["inhibitor", "activator"])
+    inhibited = np.array([1 / (1 + (relative / half) ** exponent) for half, exponent in HILL_SHAPES])
+    shapes = np.stack([inhibited, 1 - inhibited])  # (role, shape, driver, node)
+
+    def build(number: int, factor: float) -> tuple[Edit, dict]:
+        step, role, shape, driver = np.unravel_index(number, (len(steps), *shapes.shape[:3]))
+        half, exponent = HILL_SHAPES[shape]
+        start = dict(zip(HILL_CONSTANTS, (factor, half * survey.typical[driver], exponent), strict=True))
+        return HillFactor(steps[step][0].site, survey.drivers[driver], roles[role]), start
+
+    if steps:
+        laws = ((step, kernels, shapes.reshape(-1, survey.grid.size) * step.rate) for step, kernels in steps)
+        found = survey.rewritten("hill", laws, build)
+        yield replace(found, scores=found.scores - np.log(len(HILL_SHAPES)))
+
+
+def own_constants(survey: Survey) -> Iterator[Proposals]:
+    found, columns = list[OwnConstant](), []
+    for step, kernels in survey.unedited_steps:
+        for edit in (each for each in survey.network.own_constants if each.site == step.site):
+            rate = substitute(exposing(survey.model, step.reaction.rate, edit.name), {edit.name: STAND_IN})
+            rates = survey.screen.course.supposing(rate, STAND_IN, MULTIPLES[:, None] * survey.evaluate([edit.name]))
+            columns.append(survey.screen.columns(kernels, rates - step.rate))
+            found.append(edit)
 
     def build(number: int, amplitude: float) -> tuple[Edit, dict]:
-        return found[number], {"order_factor": found[number].factor ** float(np.clip(amplitude, 0.3, 1.5))}
+        edit, multiple = found[number // len(MULTIPLES)], MULTIPLES[number % len(MULTIPLES)]
+        shared = np.mean(survey.screen.start.values.get(edit.name, edit.given))
+        return edit, {edit.wish: shared * max(1 + amplitude * (multiple - 1), multiple / 10)}
 
     if found:
-        yield survey.about_one("order", joined(matches), build, sd=0.5)
+        yield survey.about_one("shared_constant", survey.screen.match(np.vstack(columns)), build, sd=0.5)

@@ -9,7 +9,7 @@ import numpy as np
 from ...hidden.shapes import natural_size
 from ...hypotheses.beliefs import NEW_CONSTANT_SD
 from ...hypotheses.forms import FORMS, Form, Law
-from ...hypotheses.reactions import RATE_CONSTANTS, NewReaction
+from ...hypotheses.reactions import RATE_CONSTANTS, NewReaction, UserReaction
 from ...hypotheses.revision import Edit
 from ...model.formula import substitute
 from ..screen import Match, joined
@@ -149,7 +149,7 @@ def reversible_reactions(survey: Survey) -> Iterator[Proposals]:
 
 def user_reactions(survey: Survey) -> Iterator[Proposals]:
     """Each is put forward whatever the screen says."""
-    for edit in survey.priors.extra:
+    for edit in (each for each in survey.priors.extra if isinstance(each, UserReaction)):
         centres = {each.name: each.centre for each in edit.parameters(survey.screen.archive.sizes)}
         course = survey.evaluate([substitute(edit.rate, centres | dict.fromkeys(edit.constants[:1], 1.0))])
         direction = survey.direction({name: n for name, n in edit.effect.items() if name in survey.model.states})

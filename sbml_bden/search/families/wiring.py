@@ -6,15 +6,14 @@ from functools import partial
 import numpy as np
 
 from ...hypotheses.laws import step_at
-from ...hypotheses.revision import Edit, RuleTerm
-from ...hypotheses.wiring import HeldSpecies, Intermediate, Rewiring, WrongSubstrate
+from ...hypotheses.revision import RELEASE, Edit, RuleTerm
+from ...hypotheses.wiring import DelayChain, HeldSpecies, Intermediate, Rewiring, WrongSubstrate
 from ...model.formula import substitute, symbols
 from ...model.rewriting import may_be_negative
 from ..screen import Match, joined
 from ..survey import Proposals, Step, Survey
-from .laws import listed
+from .laws import STAND_IN, listed
 
-STAND_IN = "<substrate>"
 DELAYS = np.array([0.02, 0.07, 0.25])  # of the time course
 
 
@@ -102,26 +101,21 @@ def intermediates(survey: Survey) -> Iterator[Proposals]:
     if not steps or not survey.system.horizon:
         return
     rates, delays = np.array([step.rate for step in steps]), DELAYS * survey.system.horizon
-    lags = np.stack([survey.delayed(rates, delay) - rates for delay in delays], axis=1)
-    matches = [survey.screen.match_rates(step.direction.clip(0), lag) for step, lag in zip(steps, lags, strict=True)]
+    lags = [survey.delayed(rates, delay) for delay in delays]
+    lags += [survey.delayed(survey.delayed(rates, delay / 2), delay / 2) for delay in delays]
+    changes = np.stack(lags, axis=1) - rates[:, None]
+    matches = [survey.screen.match_rates(step.direction.clip(0), own) for step, own in zip(steps, changes, strict=True)]
 
     def build(number: int, amplitude: float) -> tuple[Edit, dict]:
-        step, delay = divmod(number, len(delays))
-        return Intermediate(steps[step].site), {"k_intermediate": 1 / (delays[delay] * np.clip(amplitude, 0.3, 2))}
+        step, is_chain, delay = np.unravel_index(number, (len(steps), 2, len(delays)))
+        edit = (DelayChain if is_chain else Intermediate)(steps[step].site)
+        return edit, {RELEASE: edit.new_species / (delays[delay] * np.clip(amplitude, 0.3, 2))}
 
     yield survey.about_one("intermediate", joined(matches), build, sd=0.4)
 
 
 def held_species(survey: Survey) -> Iterator[Proposals]:
-    """Once released, a species moves the very rates that move it, so no first order can say how well it would do.
-    Each is taken to do as well as any hidden input, with the freer constants."""
-    screen, located = survey.screen, survey.located
-    held = [
-        name for name in survey.network.held if any(each[:, survey.states.index(name)].any() for each in screen.kernels)
-    ]
-    if held:
-        scores, levels = (
-            np.full(len(held), max(located.scores.max(), screen.baseline)),
-            np.full(len(held), len(screen.levels) - 1),
-        )
-        yield Proposals("held_species", scores, levels, scores, partial(listed, [HeldSpecies(name) for name in held]))
+    """Once released, a species moves the very rates that move it, so no first order can say how well it would do."""
+    places = {name: survey.states.index(name) for name in survey.network.held}
+    if held := [HeldSpecies(name) for name in places if any(e[:, places[name]].any() for e in survey.screen.kernels)]:
+        yield survey.unscreened("held_species", len(held), partial(listed, held))
