@@ -40,7 +40,7 @@ def _imbalance(problem: Problem, model: Model) -> dict[str, float]:
         model_fluxes(model),
     )
     inputs = np.zeros((equations.width, 1))
-    inputs[FIRST_STATE:] = equations.tape.program(equations.jumps[0])(inputs)
+    inputs[FIRST_STATE : FIRST_STATE + len(equations.states)] = equations.tape.program(equations.jumps[0])(inputs)
     rates = equations.tape.program([equations.node(flux.rate) for flux in fluxes])(inputs)[:, 0]
     net, turnover = np.zeros((2, len(equations.states)))
     for flux, rate in zip(fluxes, rates, strict=True):
