@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import log_ndtr, softmax
 
 from ..findings import Verdict
-from ..hypotheses.beliefs import ABSORBED, CLEARLY_OFF, MISSED, MISSED_IN_SKETCH, VISIBLE
+from ..hypotheses.beliefs import ABSORBED, CLEARLY_OFF, MISSED, VISIBLE
 from ..hypotheses.constants import WrongValue
 from ..hypotheses.hypothesis import Fault, Hypothesis
 from ..hypotheses.prior import Priors
@@ -19,7 +19,6 @@ from .effects import Undone
 REPORTED_MARGIN = 10.0
 FEWEST, MOST = 12, 100
 UNEXPLORED = 0.005
-MANY = 3
 
 
 class FittedFault(NamedTuple):
@@ -55,10 +54,9 @@ class Weighed:
 
 
 def _trust(priors: Priors, hypothesis: Hypothesis, fault: Fault) -> float:
-    """Among many faults some are stand-ins, and the more likely so the more contrived they are."""
-    if len(hypothesis.faults) < MANY:
-        return 1.0
-    return 1 / (1 + min(MISSED_IN_SKETCH * np.exp(priors.of_ordinary_fault - priors.of_edit(fault[0])), 1.0))
+    """Of several faults some may be stand-ins: the more likely so, the more there are and the more contrived."""
+    odds = (len(hypothesis.faults) - 1) * MISSED * np.exp(priors.of_ordinary_fault - priors.of_edit(fault[0]))
+    return 1 / (1 + min(odds, 1.0))
 
 
 def _faults(priors: Priors, fitted: Fitted) -> list[FittedFault]:

@@ -20,6 +20,7 @@ from .shapes import SHAPES, natural_rates, smooth_shapes
 MOST_INPUTS, MOST_SHAPES = 120, 30
 LARGEST = 30.0  # the most that an input's scale may be, over its natural size
 RELATIVE = 0.3  # the natural size of an input in proportion to a rate
+NEGLIGIBLE = 0.03  # of that size
 HOLDING = 0.3, 2.0  # scales that hold a course: of the inputs on states, and of those on rates
 LETTING_GO = np.geomspace(1.0, 0.02, 14)  # of those, round by round
 REACH = 1.0  # of a round, in a constant's logarithm
@@ -36,6 +37,7 @@ class Reconstruction:
     scales: np.ndarray | None = None  # (input,) on each state, and then in proportion to each flux
     settled: bool = False
     log_evidence: float = -np.inf  # with the inputs and the constants integrated out
+    freedom: float = 0.0  # the inputs' effective number of parameters
     effects: Sequence[np.ndarray] = ()  # for each condition (input and shape, measurement): the inputs' own, in sds
 
     def whiteners(self, share: float) -> list[np.ndarray]:
@@ -91,7 +93,8 @@ def carried_over(
     count, scales = len(variant.objective.problem.model.states), like.scales
     if scales is not None:
         by_flux = dict(zip(like.variant.dynamics.fluxes, scales[count:], strict=True))
-        scales = np.append(scales[:count], [by_flux.get(each, 1e-3) for each in variant.dynamics.fluxes])
+        scales = np.append(scales[:count], [by_flux.get(each, 0.0) for each in variant.dynamics.fluxes])
+        scales[count:] *= scales[count:] > NEGLIGIBLE  # each input costs time
     known = dict(zip(like.variant.scales, like.prior.scales, strict=True))
     prior = replace(variant.prior, scales=np.array([known.get(each, each.centre) for each in variant.scales]))
     found = replace(_begun(variant, position, like.course), prior=prior, weights=like.weights, scales=scales)
@@ -163,7 +166,7 @@ def _round(now: Reconstruction, infer: bool, moving: bool = True) -> Reconstruct
     if not infer:
         return found
     own = [each / root[course.rows] for each, course in zip(solved.effects, grid.courses, strict=True)]
-    return replace(found, log_evidence=solved.log_evidence, effects=own)
+    return replace(found, log_evidence=solved.log_evidence, freedom=solved.freedom, effects=own)
 
 
 class _Solved:
@@ -218,6 +221,7 @@ class _Solved:
         for effect, whitener, rows, inputs in zip(self.effects, self._whiteners, self._rows, self.inputs, strict=True):
             counts += unabsorbed(effect @ whitener.T, rows).reshape(inputs.shape).sum(axis=1)
             freedom[rows] = unabsorbed(whitener.T, rows)
+        self.freedom = float(counts.sum())
         sizes = sum((each**2).sum(axis=1) for each in self.inputs)
         groups = now.variant.objective.noise.groups + 1
         squares, degrees = (

@@ -14,8 +14,7 @@ IN_A_SKETCH, ELSE_IN_A_SKETCH = (
     0.1,
 )  # factors on the kinds' shares
 ANOTHER_DETAIL = 0.2  # the odds that an existing step is wrong in a second way; an added one may need any detail
-MISSED = 0.03  # among loose constants, the odds that the search missed an ordinary edit that fits as well as its best
-MISSED_IN_SKETCH = 0.1  # the same for each of three or more faults, where the search misses far more
+MISSED = 0.03  # the odds that the search missed an ordinary edit that fits as well, for each thing that hinders it
 VISIBLE = 4.0  # sds by which a fault moves the predictions, taken together: a smaller one is none that these data show
 ABSORBED = 0.03  # the odds of one that a refit of loose constants would hide all the same
 KINDS = {  # each kind's share of all faults

@@ -20,7 +20,7 @@ from .start import Start
 
 EFFORT, WORK = 9000, 1.5e9  # the most linearisations, and the most arithmetic in them
 FIRST_PASS, LEAST_EFFORT = 500, 1200
-STEPWISE = 0.5  # of the effort may go to stepwise regression
+STEPWISE = 0.4  # of the effort may go to stepwise regression
 RESERVE = 0.25  # of the effort is kept for following up what other starts find
 FRESH_STARTS = 4  # of the given structure in one round; the leader and it without each fault get half as many
 IMPROVED = 2.0  # the rise in score from which a hypothesis is looked at again
@@ -90,15 +90,14 @@ class Search:
 
     def run(self) -> None:
         archive = self.archive
-        if not self.outlook.is_clean and archive.priors.max_edits > 1:
-            self.report("looking for several gaps")
-            self._looks.stepwise(self.as_given.found, archive.effort + STEPWISE * self._budget)
-        self._follow(self._budget, loose=False)
+        self._follow(self._budget / 6, loose=False)
         idle = turn = 0
         while idle < self.outlook.patience and archive.effort < (1 - RESERVE) * self._budget:
             self.report("trying other starts")
             before = archive.best
             self._widen(turn)
+            if not turn:
+                self._fill_gaps()
             self._follow(self._budget)
             is_new = (
                 archive.best.hypothesis.edits != before.hypothesis.edits
@@ -147,6 +146,16 @@ class Search:
             if is_simpler if is_loose == leader.precision.is_loose else faults == 1 and not is_loose:
                 yield moves.add, each
         yield moves.reweigh, best
+
+    def _fill_gaps(self) -> None:
+        """Once other starts have had a turn. Its steps simulate nothing, so they count half."""
+        archive = self.archive
+        self._follow(archive.effort + self._budget / 6)
+        if not self.outlook.is_clean and archive.priors.max_edits > 1:
+            self.report("looking for several gaps")
+            before = archive.effort
+            self._looks.stepwise(self.as_given.found, before + STEPWISE * self._budget)
+            self._budget += (archive.effort - before) / 2
 
     def _widen(self, turn: int) -> None:
         """One round of other starts, for the given structure first."""

@@ -22,7 +22,8 @@ from .start import Start
 
 SHRUNK = 0.3  # of the hidden inputs' scales, for a screen: at their own they would leave an edit little to gain
 TRUSTS = (1.0, 0.2)
-TRIED = 8  # of a screen's edits get a reconstruction
+SCAFFOLDING = 1.0  # what each degree of freedom of the hidden inputs costs, as edits must replace them in the end
+TRIED = 12  # of a screen's edits get a reconstruction
 ROUNDS = 2
 WORTHWHILE, ASTRAY = 2.0, 30.0  # in log probability: the least gain of a step, and the most loss on a new course
 
@@ -48,7 +49,9 @@ class Stepwise:
         found = carried_over(like, variant, start.position(hypothesis.edits, revision, variant), ROUNDS, moving)
         archive.effort += ROUNDS * ROUND
         start = Start.of(hypothesis.edits, revision, variant.named(found.position))
-        return Stage(hypothesis, found, start, found.log_evidence + archive.log_prior(hypothesis))
+        return Stage(
+            hypothesis, found, start, found.log_evidence - SCAFFOLDING * found.freedom + archive.log_prior(hypothesis)
+        )
 
     def path(self, now: Stage) -> Iterator[Stage]:
         """Ever better stages: add while that helps, and then put another edit, or none, in the place of each."""
@@ -86,8 +89,12 @@ class Stepwise:
     def _grown(self, base: Stage, known: Hypothesis | None = None) -> Stage:
         """With the best edit, and with those others that help elsewhere in the model."""
         ranking = Ranking(self._moves.survey(base.hypothesis, base.start, held_view(base.found)))
-        offered = {each.edit: each for each in in_turns([*map(ranking.varied, TRUSTS)]) if _fills_a_gap(each)}
-        new = (each for each in offered.values() if base.hypothesis.plus(each.edit) != known)
+        offered = {
+            each.edit: each
+            for each in in_turns([*map(ranking.varied, TRUSTS), ranking.mending()])
+            if _fills_a_gap(each)
+        }
+        new = (each for each in offered.values() if base.hypothesis.plus(each.edit) not in (known, base.hypothesis))
         tried = [
             (self.stage(base.hypothesis.plus(each.edit), each.start, base.found), each.edit)
             for each in islice(new, TRIED // (1 + bool(known)))
