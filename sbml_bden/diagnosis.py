@@ -7,8 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .conclusion.readings import conclude, with_given_table
-from .data.load import load_problem
-from .data.problem import Problem
+from .data.load import as_problem
 from .errors import InputError
 from .estimation.blanks import with_blanks_fitted
 from .fitting.cores import own_threads
@@ -57,16 +56,14 @@ def diagnose(
     """
     if sampler not in ("joint", "sequential", "den"):
         raise InputError(f"There is no sampler {sampler!r}. Choose joint, sequential or den.")
+    if seed is not None and seed < 0:
+        raise InputError(f"The seed must be 0 or more, not {seed}.")
     if max_edits is not None and max_edits < 1:
         raise InputError(f"max_edits must be 1 or more, not {max_edits}.")
-    problem = model
-    if not isinstance(model, Problem):
-        tables = {"observables": observables, "conditions": conditions, "inputs": inputs, "constants": constants}
-        problem = load_problem(
-            model, data, **tables, noise=noise, unknown_scale=unknown_scale, unknown_offset=unknown_offset
-        )
-    if not problem.model.states:
-        raise InputError("No species or variable of this model has a differential equation, so none can be wrong.")
+    tables = {"observables": observables, "conditions": conditions, "inputs": inputs, "constants": constants}
+    problem = as_problem(
+        model, data, {**tables, "noise": noise, "unknown_scale": unknown_scale, "unknown_offset": unknown_offset}
+    )
     forbid, extra, protect = ([each] if isinstance(each, str) else list(each) for each in (forbid, extra, protect))
     if not isinstance(candidates, Mapping | None):
         candidates = [candidates] if isinstance(candidates, str) else list(candidates)

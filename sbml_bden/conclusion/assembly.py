@@ -41,7 +41,7 @@ def explanations_of(pools: list[list[Weighed]]) -> tuple[Explanation, ...]:
 
 def assemble(search: Search, found: list[Weighed], seed: int | None) -> Answer:
     archive, objective, random = search.archive, search.archive.objective, np.random.default_rng(seed)
-    pools, species = pooled(found), affected(found, search.located, archive.priors.protected)
+    pools, species = pooled(found), affected(found, search)
     best, names, system = pools[0][0].fitted, list(species), objective.system
     fit, precision = best.fit, best.hypothesis.precision
     scales, explanations = _scales(pools), explanations_of(pools)

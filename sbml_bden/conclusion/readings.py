@@ -56,8 +56,7 @@ def with_given_table(findings: Findings, given: Problem) -> Findings:
 
 
 def _unchecked(reading: Reading, found: list[Weighed]) -> tuple[Sequence[Explanation], Mapping[str, float]]:
-    archive = reading.search.archive
-    return explanations_of(pooled(found)[:3]), affected(found, reading.search.located, archive.priors.protected)
+    return explanations_of(pooled(found)[:3]), affected(found, reading.search)
 
 
 def _table_faults(reading: Reading, readings: Sequence[Reading], shares: np.ndarray) -> list[tuple[str, EditFinding]]:

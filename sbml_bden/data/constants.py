@@ -24,15 +24,18 @@ _WORDS = {"fixed": 0.0, "free": None}
 
 
 def read_constants(sheet: Sheet, names: Names, converter: Converter, problems: list[str]) -> Known:
-    """One row a constant, with any of the columns sd, lower and upper."""
+    """One row a constant, with any of the columns sd, lower, upper and same as."""
     label, value = sheet.find(*COLUMNS), sheet.find("value", "nominal value")
     stated = next(
         (each for column in sheet.columns if (each := deviation(sheet, column, names.resolve)) and not each.of), None
     )
     limits = [sheet.find("lower", "lower bound", "min"), sheet.find("upper", "upper bound", "max")]
-    if label is None or not (stated or any(limits)):
-        raise TableError(f"{sheet.name} needs a column called constant, and one or more of sd, lower and upper")
-    read = (label, value, stated and stated.column, *limits)
+    tie = sheet.find("same as")
+    if label is None or not (stated or any(limits) or tie):
+        raise TableError(
+            f"{sheet.name} needs a column called constant, and one or more of sd, lower, upper and same as"
+        )
+    read = (label, value, stated and stated.column, *limits, tie)
     spare = [column for column in sheet.columns if column not in read]
     problems += extras.check_list(sheet, spare)
 
@@ -50,12 +53,18 @@ def read_constants(sheet: Sheet, names: Names, converter: Converter, problems: l
         problems += _other_values(sheet, label, value, numbers(value), names)
     sd = _sds(sheet, stated, problems) if stated else np.full(len(sheet), np.nan)
     lower, upper = (numbers(column) if column else np.full(len(sheet), np.nan) for column in limits)
-    known = {}
+    known = dict[str, Uncertainty | str]()
     for place, name in enumerate(sheet.text(label)):
         if name in known:
             problems.append(f"{sheet.where(place)}: {name} is there twice; give each constant one row")
         bounds = float(np.fmax(lower[place], -np.inf)), float(np.fmin(upper[place], np.inf))
         known[name] = Uncertainty(None if np.isnan(sd[place]) else float(sd[place]), *bounds)
+        if tie and (other := sheet.text(tie)[place]):
+            if known[name] != Uncertainty():
+                problems.append(
+                    f"{sheet.where(place)}: {name} is the same as {other}; give the sd and bounds for {other}"
+                )
+            known[name] = other
     return known
 
 
@@ -80,8 +89,8 @@ def _other_values(sheet: Sheet, label: str, column: str, values: np.ndarray, nam
 
 
 def with_constants(problem: Problem, known: Known, problems: list[str]) -> Problem:
-    """A number, "fixed" or "free" changes only the sd, so a PEtab problem keeps its bounds."""
-    names, uncertainty = Names(problem.model), dict(problem.uncertainty)
+    """A number, "fixed" or "free" changes only the sd, so a PEtab problem keeps its bounds. An id ties to that one."""
+    names, uncertainty, model = Names(problem.model), dict(problem.uncertainty), problem.model
     values = {**problem.model.initial, **problem.parameters}
     for word, said in known.items():
         meaning = names.resolve(str(word))
@@ -95,10 +104,25 @@ def with_constants(problem: Problem, known: Known, problems: list[str]) -> Probl
         value = values.get(name)
         if value is None:
             problems.append(f"constants: the model computes {name}, so it is not a constant")
+        elif isinstance(said, str) and (other := names.resolve(said)):
+            if (
+                not isinstance(value, float)
+                or model.initial.get(name) != model.initial.get(other.id)
+                or name == other.id
+            ):
+                problems.append(
+                    f"constants: to tie {name} to {other.id}, give the two one number in the model, and tie them once"
+                )
+            else:
+                changes = (*model.changes, f"tied {name} to {other.id}")
+                model = replace(model, initial={**model.initial, name: other.id}, changes=changes)
+                uncertainty.pop(name, None)
         elif not isinstance(said, Uncertainty) or not (said.sd is None or 0 <= said.sd < math.inf):
-            problems.append(f'constants: {name} needs "fixed", "free" or a relative sd of 0 or more, not {said!r}')
+            problems.append(
+                f'constants: {name} needs "fixed", "free", another id or a relative sd of 0 or more, not {said!r}'
+            )
         elif isinstance(value, float) and not said.lower <= value <= said.upper:
             problems.append(f"constants: {name} is {value:g}, outside its bounds {said.lower:g} to {said.upper:g}")
         else:
             uncertainty[name] = said
-    return replace(problem, uncertainty=uncertainty)
+    return replace(problem, model=model, uncertainty=uncertainty)

@@ -75,6 +75,22 @@ def load_problem(
     return replace(problem, checksums={**problem.checksums, **reading.checksums}, notes=notes)
 
 
+def as_problem(model: Any, data: Any, tables: Mapping[str, Any]) -> Problem:
+    """From the arguments of `load_problem`, or a `Problem` as it is. It has equations to fit."""
+    problem = model if isinstance(model, Problem) else load_problem(model, data, **tables)
+    defaults = {"data": None, **(load_problem.__kwdefaults__ or {})}
+    given = [
+        name
+        for name, each in {"data": data, **tables}.items()
+        if not (isinstance(each, str | bool | None) and each == defaults.get(name))
+    ]
+    if problem is model and given:
+        raise InputError(f"A Problem already has its tables. Give {', '.join(given)} to load_problem instead.")
+    if not problem.model.states:
+        raise InputError("No species or variable of this model has a differential equation, so there is none to fit.")
+    return problem
+
+
 def _names(model: Model, observables: Mapping[str, str] | Source | None, reading: Reading) -> Names:
     reading.checksums["model"] = hashlib.sha256(model.sbml.encode()).hexdigest()
     if observables is None:

@@ -10,13 +10,14 @@ from scipy.special import softmax
 
 from ..calibration.evidence import log_evidence, parameter_count
 from ..calibration.multistart import calibrate
+from ..data.load import as_problem
 from ..data.problem import Problem
 from ..errors import InputError
 from ..progress import progress_line
 from ..report.tables import data_tables
 from . import words
 from .export import export
-from .result import as_problem, working_on
+from .result import working_on
 
 
 def compare(

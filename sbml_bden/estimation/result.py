@@ -12,9 +12,8 @@ import pandas as pd
 
 from ..calibration.multistart import Calibration, calibrate
 from ..calibration.profiles import Profile, profiles
-from ..data.load import load_problem
+from ..data.load import as_problem
 from ..data.problem import Problem
-from ..errors import InputError
 from ..fitting.cores import own_threads
 from ..input_files import files_among
 from ..progress import progress_line
@@ -37,15 +36,6 @@ def fit(model: Any, data: Any = None, seed: int | None = 0, *, progress: bool = 
         calibration = calibrate(problem, seed, report)
     sources = None if problem is model else [model, data, *tables.values()]
     return FitResult(calibration, seed, sources, progress)
-
-
-def as_problem(model: Any, data: Any, tables: dict[str, Any]) -> Problem:
-    problem = model if isinstance(model, Problem) else load_problem(model, data, **tables)
-    if problem is model and (given := [name for name, each in {"data": data, **tables}.items() if each is not None]):
-        raise InputError(f"A Problem already has its tables. Give {', '.join(given)} to load_problem instead.")
-    if not problem.model.states:
-        raise InputError("No species or variable of this model has a differential equation. A fit needs one.")
-    return problem
 
 
 @contextmanager

@@ -23,6 +23,7 @@ FIRST_PASS, LEAST_EFFORT = 500, 1200
 STEPWISE = 0.4  # of the effort may go to stepwise regression
 RESERVE = 0.25  # of the effort is kept for following up what other starts find
 FRESH_STARTS = 4  # of the given structure in one round; the leader and it without each fault get half as many
+APPEALS = 12
 IMPROVED = 2.0  # the rise in score from which a hypothesis is looked at again
 OVERFIT = 1.5  # the log likelihood that one more parameter may gain from noise alone
 CARRIED_OVER = 8  # hypotheses, to a search on a finer grid
@@ -86,7 +87,7 @@ class Search:
         """A first pass, which is enough for one fault among good constants."""
         self.report("screening candidates")
         self.located = self._looks.as_given(self.as_given.found)
-        self._follow(FIRST_PASS, loose=False)
+        self._follow(min(FIRST_PASS, self._budget), loose=False)
 
     def run(self) -> None:
         archive = self.archive
@@ -104,6 +105,7 @@ class Search:
                 and archive.best.score > before.score + IMPROVED
             )
             idle, turn = 0 if is_new else idle + 1, turn + 1
+        self._appeal()
         self.is_finished = self._follow(self._budget)
         self.is_finished &= all(each.ceiling < max(archive.best.score, each.score + 1) for each in archive.ranked[:3])
 
@@ -156,6 +158,12 @@ class Search:
             before = archive.effort
             self._looks.stepwise(self.as_given.found, before + STEPWISE * self._budget)
             self._budget += (archive.effort - before) / 2
+
+    def _appeal(self) -> None:
+        """Before an edit is announced among loose constants, the given structure gets more fresh starts."""
+        leader = self.archive.best.hypothesis
+        if leader.edits and leader.precision.are_constants_loose and self.archive.effort < self._budget:
+            self.moves.restart(Hypothesis(precision=leader.precision), APPEALS)
 
     def _widen(self, turn: int) -> None:
         """One round of other starts, for the given structure first."""

@@ -7,7 +7,7 @@ from .archive import MARGIN, Archive, Fitted
 
 CLEAN = 0.02  # the doubt in a fit below which nothing more is looked for
 WIDENED = 1.25  # the factor on stated sds from which a fit may have missed something
-CHEAPEST_EDIT = 5.0  # in log probability
+CHEAPEST_EDIT, CONTRIVED = 5.0, 2.0  # in log probability
 
 
 class Outlook:
@@ -16,15 +16,23 @@ class Outlook:
         self._judged: dict[Fitted, bool] = {}
 
     @property
-    def is_clean(self) -> bool:
-        """Whether the leader accounts for all the data, by one named fault or none."""
+    def fits_well(self) -> bool:
+        """Whether the leader accounts for all the data, by named faults."""
         best, objective = self._archive.best, self._archive.objective
         if best not in self._judged:
             noise, prediction = best.fit.noise, best.fit.trajectory.prediction
-            is_simple = len(best.hypothesis.faults) < 2 and not best.hypothesis.is_free and not noise.outliers.any()
-            is_simple &= not (objective.noise.is_stated and noise.factor > WIDENED)
-            self._judged[best] = is_simple and judge(objective, prediction, noise.outliers, lenient=False).doubt < CLEAN
+            is_plain = not (
+                best.hypothesis.is_free
+                or noise.outliers.any()
+                or (objective.noise.is_stated and noise.factor > WIDENED)
+            )
+            self._judged[best] = is_plain and judge(objective, prediction, noise.outliers, lenient=False).doubt < CLEAN
         return self._judged[best]
+
+    @property
+    def is_clean(self) -> bool:
+        """Whether it does so by one fault or none. Several may stand in for something simpler."""
+        return len(self._archive.best.hypothesis.faults) < 2 and self.fits_well
 
     def loose_null(self, with_edit: bool) -> Fitted | None:
         """The best fit of the given structure with loose kinetic constants, if it could come to matter by itself or
@@ -42,7 +50,8 @@ class Outlook:
     def patience(self) -> int:
         """How many rounds of other starts must find nothing better."""
         if not self.is_clean:
-            return 3
-        if self._archive.best.hypothesis.precision.is_loose:
-            return 2
+            return 1 if self.fits_well and not self._archive.best.hypothesis.precision.is_loose else 3
+        leader, priors = self._archive.best.hypothesis, self._archive.priors
+        if leader.precision.is_loose:  # a contrived leader is the usual sign of a miss
+            return 4 if priors.log_prior(leader) < priors.of_ordinary_fault - CONTRIVED else 2
         return int(bool(self._archive.best.hypothesis.edits and self.loose_null(with_edit=False)))

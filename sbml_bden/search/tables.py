@@ -9,13 +9,14 @@ import numpy as np
 
 from ..errors import InputError
 from ..fitting.objective import Objective
-from ..hypotheses.beliefs import TABLE_KINDS, VISIBLE
+from ..hypotheses.beliefs import ROUGH, TABLE_KINDS, VISIBLE
 from ..hypotheses.hypothesis import Hypothesis
 from ..hypotheses.prior import Priors
 from ..hypotheses.table import Factors, Table, TableFault, TimeUnit
 from .amendments import Amendment, amendments, fitted_factors, time_units
 from .archive import MARGIN, Entrant, Fitted
 from .loop import Search, finished
+from .start import Start
 
 MOST_TABLES = 6  # amended ones, as each costs a search
 ON_SPEC = 2  # of them may be tried although no fit so far bears them out
@@ -48,6 +49,7 @@ class _Lead(NamedTuple):
     table: Table  # before the fault
     fault: TableFault
     expected: float  # the reading's score
+    gain: float  # of that, over the source
     source: Fitted
 
 
@@ -68,19 +70,15 @@ def read_on(first: Reading) -> list[Reading]:
         if not (lead := _next([each for each in leads if _key(each) not in tried], best, len(tried) < ON_SPEC)):
             break
         tried.add(_key(lead))
-        for each in _begun(lead, best):
-            if (
-                each.score > best.score
-                or each.of_given_structure > best.of_given_structure + MARGIN * best.search.outlook.is_clean
-            ):
-                each.search.look()
-                readings.append(reading := Reading.of(each.table, finished(each.search)))
-                if reading.score > best.score:
-                    _carry_back(reading, best)
-                    leads = [*_leads(reading), *(each for each in leads if each.expected > reading.score - MARGIN)]
-            elif each.score > best.score - MARGIN:
-                each.search.look()
-                readings.append(each)
+        for reading in _begun(lead, best):
+            is_hopeful = reading.of_given_structure > best.of_given_structure and not best.search.outlook.is_clean
+            if is_hopeful or reading.score > best.score - MARGIN:
+                reading.search.look()
+                readings.append(reading)
+            if reading.score > best.score:
+                readings[-1] = reading = Reading.of(reading.table, finished(reading.search))
+                _carry_back(reading, best)
+                leads = [*_leads(reading), *(each for each in leads if each.expected > reading.score - MARGIN)]
     return readings
 
 
@@ -106,8 +104,8 @@ def _leads(reading: Reading) -> Iterator[_Lead]:
     def leads(fitted: Fitted, found: list[Amendment], base: Table, refund: float = 0.0) -> Iterator[_Lead]:
         for fault, gain in found:
             if gain > VISIBLE**2 / 2 or refund:
-                expected = fitted.score + reading.log_odds + gain + _log_prior(fault, archive.priors) - refund
-                yield _Lead(base, fault, expected, fitted)
+                net = gain + _log_prior(fault, archive.priors) - refund
+                yield _Lead(base, fault, fitted.score + reading.log_odds + net, net, fitted)
 
     for fitted in dict.fromkeys([archive.best, *single, *nulls.values(), *as_given]):
         yield from leads(fitted, amendments(fitted.fit), table)
@@ -135,7 +133,7 @@ def _next(leads: list[_Lead], best: Reading, on_spec: bool) -> _Lead | None:
         return lead
     gross = [each for each in leads if not isinstance(each.fault, Factors) or each.fault.is_unit]
     gross = [each for each in gross if isinstance(each.fault, TimeUnit) or not best.search.outlook.is_clean]
-    return max(gross, key=lambda each: each.expected, default=None) if on_spec and not best.search.is_settled else None
+    return max(gross, key=lambda each: each.gain, default=None) if on_spec and not best.search.is_settled else None
 
 
 def _carry_back(winner: Reading, loser: Reading) -> None:
@@ -148,13 +146,16 @@ def _carry_back(winner: Reading, loser: Reading) -> None:
 def _begun(lead: _Lead, best: Reading) -> list[Reading]:
     """With the given structure and the leaders fitted to it; none if the model cannot be simulated over its times."""
     table, other = lead.table.plus(lead.fault), best.search
-    known = [] if isinstance(lead.fault, TimeUnit) else [lead.source, other.archive.best]
+    named = (each for each in (lead.source, other.archive.best) if not each.hypothesis.is_free)
+    known = [Entrant(each.hypothesis, [each.start]) for each in named]
+    if isinstance(lead.fault, TimeUnit):  # their constants were those of the other unit
+        known = [Entrant(each.hypothesis.at(ROUGH), [Start({})]) for each in known]
     other.report("trying an amended table")
     try:
         search = Search(
             Objective(table.problem, other.archive.priors.protected), other.archive.priors, other.seed, other.report
         )
-        search.begin([Entrant(each.hypothesis, [each.start]) for each in known if not each.hypothesis.is_free])
+        search.begin(known)
     except InputError:
         return []
     return [Reading.of(table, search)]

@@ -50,6 +50,16 @@ FAULTS = {
         {"P": 1, "Q": -1},
     ),
     "a delay": (model("W -> Q; 0.5 * W; W = 0", second="P -> W; k2 * P"), PLAIN, "intermediate", "missing", None),
+    "a steep repression": (
+        model(make="-> S; 4 * v / (1 + (R / 2)^5)"),
+        model(make="-> S; 4 * v"),
+        "hill",
+        "missing",
+        {"S": -1},
+    ),
+    "a store": (model("Q -> W; 0.8 * Q - 0.3 * W; W = 0"), PLAIN, "absent_species", "missing", None),
+    "a relay": (model("-> W; 0.3 * (R - W); -> Q; 0.5 * W; W = 0"), PLAIN, "absent_species", "missing", None),
+    "a shared constant": (PLAIN, model(fade="R -> ; k1 * R"), "shared_constant", "parameter", {"R": 1}),
     "a held species": (PLAIN, model("const P"), "held_species", "missing", None),
     "a reaction too many": (PLAIN, model("P -> R; 0.3 * P"), "removal", "wrong", {"P": -1, "R": 1}),
     "a regulator too many": (PLAIN, model(clear="Q -> ; k3 * Q * (1 + R)"), "wrong_term", "wrong", {"Q": -1}),
@@ -83,6 +93,32 @@ def test_a_planted_fault_is_named_and_repaired(name):
 def test_a_users_own_law_is_found():
     result = diagnose(model("Q -> S; 0.5 * Q * cos(time)^2"), PLAIN, extra=["Q -> S; k * Q * cos(time)^2"])
     assert (result.explanations[0].kinds, result.explained) == (("user",), True)
+
+
+def test_a_users_own_mechanism_brings_its_species():
+    true = model("Q -> W; 0.5 * Q; W -> S; 0.2 * W^2; W = 0")
+    result = diagnose(true, PLAIN, extra=["Q -> W; ka * Q", "W -> S; kb * W^2"])
+    assert (result.explanations[0].kinds, result.explained) == (("user",), True)
+    real, ours = (course(each, TIMES, "W", UNSEEN) for each in (true, result.corrected_sbml()))
+    assert np.allclose(ours, real, rtol=0.05)
+
+
+def test_a_sketch_gets_all_its_reactions_back():
+    result = diagnose(model("S + R -> Q; 0.1 * S * R"), model(first="", second="", clear=""))
+    lost = [{"S": -1, "P": 1}, {"P": -1, "Q": 1}, {"Q": -1}, {"S": -1, "R": -1, "Q": 1}]
+    edits = result.explanations[0].edits
+    assert result.explained and len(edits) == 4 and all(each in [edit.targets for edit in edits] for each in lost)
+    assert result.explanations[0].probability < min(each.probability for each in edits)
+
+
+def test_constants_that_the_user_ties_move_together():
+    given = model("k3 = 0.45")
+    data = measure(model("k2 = 1.2; k3 = 1.2"), "SPQR", starts=STARTS)
+    result = sbml_bden.diagnose(given, data, conditions=conditions(STARTS), constants={"k3": "k2"})
+    assert [each.id for each in result.explanations[0].constants] == ["k2"]
+    assert course(result.corrected_sbml(), TIMES, ["k3"])[0, 0] == pytest.approx(1.2, rel=0.03)
+    with pytest.raises(sbml_bden.InputError, match="give the two one number"):
+        sbml_bden.load_problem(PLAIN, data, conditions=conditions(STARTS), constants={"k3": "k2"})
 
 
 def test_an_input_that_no_edit_describes_is_located():

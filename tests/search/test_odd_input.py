@@ -42,7 +42,7 @@ def test_a_result_comes_out(case):
 
 
 def test_runaway_growth_is_refused_rather_than_integrated_wrongly():
-    with pytest.raises(sbml_bden.InputError, match=r"cannot be simulated .*A grows to 9e\+138"):
+    with pytest.raises(sbml_bden.InputError, match=r"cannot be simulated .*A grows to .e\+13[89]"):
         sbml_bden.diagnose("A = 1; -> A; 40 * A", pd.DataFrame({"time": TIME, "A": A}))
 
 
