@@ -18,7 +18,6 @@ from .effects import Undone
 REPORTED_MARGIN = 10.0
 FEWEST, MOST = 12, 100
 UNEXPLORED = 0.005
-HINT = 4.0  # the root that is taken of the evidence of fits that may have fallen short
 
 
 class FittedFault(NamedTuple):
@@ -110,17 +109,9 @@ def affected(found: list[Weighed], search: Search) -> dict[str, float]:
     """Each state's probability that its equation is wrong.
 
     Not every candidate was refitted. A small share stands for the others, and goes where the screen located the error.
-    That screen takes the constants as good; where they are loose, it goes where the fits of other edits hint.
     """
-    archive, located, model = search.archive, search.located, found[0].fitted.revision.given
-    own, edited = model.states, [each for each in archive.fits.values() if each.hypothesis.edits]
-    if edited and found[0].fitted.hypothesis.precision.is_loose:
-        touched = [{name for edit in each.hypothesis.edits for name in edit.touches(model)} for each in edited]
-        chances = softmax([each.score / HINT for each in edited]) @ np.array(
-            [[name in each for name in own] for each in touched]
-        )
-    else:
-        chances = softmax((located.scores + located.log_priors) / 2) @ (located.directions != 0)
+    archive, located, own = search.archive, search.located, found[0].fitted.revision.given.states
+    chances = softmax((located.scores + located.log_priors) / 2) @ (located.directions != 0)
     screened = dict(zip(own, np.nan_to_num(chances).tolist(), strict=False)) | dict.fromkeys(
         archive.priors.protected, 0.0
     )

@@ -13,7 +13,6 @@ import pandas as pd
 from ..calibration.multistart import Calibration, calibrate
 from ..calibration.profiles import Profile, profiles
 from ..data.load import as_problem
-from ..data.problem import Problem
 from ..fitting.cores import own_threads
 from ..input_files import files_among
 from ..progress import progress_line
