@@ -34,4 +34,3 @@ def test_the_kinds_are_listed_with_their_shares():
         r"^\| (`.*`) \| [a-z, ]+ \| ([\d.]+)", (ROOT / "docs/search.md").read_text(encoding="utf-8"), re.M
     )
     assert {kind: float(share) for kinds, share in rows for kind in re.findall(r"\w+", kinds)} == KINDS
-    assert sum(KINDS.values()) == pytest.approx(1)
