@@ -22,7 +22,10 @@ _REFUSED = {
         "asks for a treatment before the start, which is not read here; give it a time among the conditions, name a "
         "steady state in a column called preequilibration, or delete it",
     ),
-    Role.CENSORING: (f"{_NO}|=", "marks censored values, which cannot be used; leave those blank, and delete it"),
+    Role.CENSORING: (
+        f"{_NO}|=",
+        "marks censored values in a way that is not read; write measured ones as in <0.05, and delete it",
+    ),
     Role.EXCLUSION: (_NO, "marks rows to leave out; delete those rows, and then the column"),
     Role.INCLUSION: (_YES, "marks rows to leave out; delete those rows, and then the column"),
     Role.NOISE: ("1|normal", "describes the noise in a way that is not read; state an sd instead, or delete it"),

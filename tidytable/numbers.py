@@ -97,5 +97,5 @@ def parse(cell: Cell, marks: Marks, *, percent: bool = False) -> float:
     if grouped := _GROUPED.fullmatch(word):
         return float(grouped[1].replace(grouped[2], "") + (grouped[3] or "").replace(",", "."))
     if re.match(r"[<>≤≥]|(bl?o?q|bdl|alq|lod|[lu]?loq)$", word):
-        raise ValueError("is censored, and only measured values can be used; leave it blank")
+        raise ValueError("is censored, which a value in this column cannot be; give a number, or leave it blank")
     raise ValueError("is not a number; correct it, or leave it blank")

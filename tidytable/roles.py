@@ -65,6 +65,11 @@ def names_a_group(label: str) -> bool:
     return len(label.split()) <= 3 and bool(_GROUP.search(label))
 
 
+def group_words(label: str) -> str:
+    """Those in it that are like `wild type` or `control`."""
+    return " ".join(each[0].lower() for each in _GROUP.finditer(label))
+
+
 def words_of(column: str) -> list[str]:
     """`preequilibrationConditionId` and `Dose_uM (final)` in lower case, word by word, without a unit in brackets."""
     parted = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", split_unit(column)[0])

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -67,6 +67,9 @@ class Sheet:
         elif found:
             raise TableError(*found)
         return values
+
+    def with_cells(self, column: str, cells: Sequence[Cell]) -> "Sheet":
+        return replace(self, cells={**self.cells, column: cells})
 
     def matrix(self, columns: Sequence[str]) -> np.ndarray:
         """(rows, columns), as `numbers` reads them, with one error for all."""

@@ -32,7 +32,7 @@ class StatedObjective(Objective):
         super()._weigh()
         problem = self.problem
         # What turns a density of residuals in sds into one of the measured values.
-        self.log_units = float(np.log(self.slope(problem.measurements.value)).sum())
+        self.log_units = float(np.log(self.slope(problem.measurements.value)) @ problem.measurements.is_measured)
         likelihood = stated_likelihood(problem, Sds(self.sd, self.noise.groups), self.sigmas)
         given = np.where(np.isnan(self.residuals.sd), 1.0, self.residuals.sd / self.sd)
         self.likelihood = replace(likelihood, scales=np.where(likelihood.groups < 0, given, likelihood.scales))

@@ -13,6 +13,7 @@ KNOWN_SD = float(chdtri(1, 1 - LEVEL)) / 2
 
 def _degrees(fit: Fit, rows: np.ndarray) -> float:
     """The degrees of freedom that the fitted constants leave to these rows."""
+    rows = rows & fit.variant.objective.problem.measurements.is_measured
     leverages = ((fit.design[rows] @ fit.posterior.root.T) ** 2).sum(axis=1) * fit.posterior.weights[rows]
     return max(float((1 - leverages).sum()), FEWEST_DEGREES)
 
@@ -26,8 +27,9 @@ def loss_limits(fit: Fit) -> np.ndarray:
     groups, excess = fit.variant.objective.noise.groups, np.zeros(len(fit.misfit))
     for group in range(groups.max() + 1):
         rows = groups == group
-        degrees = _degrees(fit, rows)
-        excess[rows] = rows.sum() / 2 * np.log1p(stdtrit(degrees, (1 + LEVEL) / 2) ** 2 / degrees) - KNOWN_SD
+        degrees, count = _degrees(fit, rows), (rows & fit.variant.objective.problem.measurements.is_measured).sum()
+        if count:
+            excess[rows] = count / 2 * np.log1p(stdtrit(degrees, (1 + LEVEL) / 2) ** 2 / degrees) - KNOWN_SD
     shares = (fit.design @ fit.posterior.covariance) ** 2 * fit.posterior.weights[:, None]
     return KNOWN_SD + excess @ shares / np.maximum(shares.sum(axis=0), 1e-300)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from ..data.problem import subjects_factors
 from ..fitting.cores import each
 from ..fitting.local import SETTLED, Fit, begin, step
 from ..fitting.sds import plain_sigmas
@@ -51,11 +52,12 @@ class _Point(NamedTuple):
 def profiles(fit: Fit, report: Callable[[str], None]) -> list[Profile]:
     """One for each fitted constant. Only an sd that the user stated for a constant counts as a prior."""
     peak, variant = with_vague_prior(fit, FLAT), fit.variant
-    limits = loss_limits(peak)
+    limits, own = loss_limits(peak), subjects_factors(variant.objective.problem)
+    places = [place for place, parameter in enumerate(variant.parameters) if parameter.name not in own]
 
     def profile(place: int) -> Profile:
         name = variant.parameters[place].name
-        report(f"profile {place + 1} of {len(variant.parameters)}")
+        report(f"profile {places.index(place) + 1} of {len(places)}")
 
         def value(coordinate: float) -> float:
             centre = variant.centre[place]
@@ -70,7 +72,7 @@ def profiles(fit: Fit, report: Callable[[str], None]) -> list[Profile]:
         values, losses = np.array(sorted(curve.items())).T
         return Profile(name, values, losses, float(limits[place]), lower, upper, (has_lower, has_upper))
 
-    return [*each(profile, range(len(variant.parameters))), *_of_sigmas(peak)]
+    return [*each(profile, places), *_of_sigmas(peak)]
 
 
 def _of_sigmas(peak: Fit) -> list[Profile]:

@@ -23,7 +23,7 @@ def natural_units(fit: Fit) -> np.ndarray:
 
 def with_vague_prior(fit: Fit, width: float, heavy: bool = False) -> Fit:
     """Refitted with the sd `width`, in natural units, for every constant of which the user said nothing."""
-    known, own, none = is_known(fit), fit.variant.prior, np.zeros(0)
+    known, own, none = is_known(fit), fit.posterior.prior, np.zeros(0)
     sd = np.where(known, own.cores, width * natural_units(fit))
     prior = replace(own, sd=sd, heavy=np.where(known, own.heavy, heavy))
     prior = replace(prior, groups=np.full(len(sd), -1), centres=none, widths=none, scales=none)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..data.problem import subjects_factors
 from ..findings import Explanation
 from ..fitting.adequacy import judge
 from ..hypotheses.hypothesis import Hypothesis
@@ -12,6 +13,7 @@ from .effects import Undone
 from .explanations import explain, pooled
 from .last_check import Answer
 from .left_out import left_out
+from .misfit import spreads
 from .weights import Weighed, affected
 
 MOST_COMPONENTS, LIGHTEST_COMPONENT = 6, 0.015
@@ -61,6 +63,8 @@ def assemble(search: Search, found: list[Weighed], seed: int | None) -> Answer:
         _, levels, samples = elastic_net(archive, best, np.eye(len(system.equations.states))[[state]], True, random)
     as_given = archive.fits.get(Hypothesis(), best).fit.values
     shared = dict(zip(fit.variant.scales, fit.posterior.prior.scales.tolist(), strict=True))
+    # No fit foretells a subject's own values.
+    is_repeatable = len(objective.problem.conditions) > 1 and not subjects_factors(objective.problem)
     diagnostics = {
         "ess": min((each.size for each in samples), default=None),
         "r_hat": max((each.r_hat for each in samples), default=None),
@@ -69,6 +73,7 @@ def assemble(search: Search, found: list[Weighed], seed: int | None) -> Answer:
         "noise_factor": fit.noise.factor if objective.noise.is_stated else None,
         "constants": precision.name,
         "constants_sd": shared.get(precision.kinetic.scale, 0.0) if precision.kinetic else 0.0,
+        "spreads": spreads(fit),
         "hypotheses_refitted": len(archive.fits),
         "knots": system.knots.tolist(),
     }
@@ -87,5 +92,5 @@ def assemble(search: Search, found: list[Weighed], seed: int | None) -> Answer:
         diagnostics=diagnostics,
         located=located[0] if located else None,
         finished=search.is_finished,
-        left_out=left_out(fit) / scales if len(objective.problem.conditions) > 1 else None,
+        left_out=left_out(fit) / scales if is_repeatable else None,
     )

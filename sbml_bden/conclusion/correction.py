@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import chdtri
 
+from ..data.problem import subjects_factors
 from ..findings import Estimate
 from ..fitting.local import Fit
 from ..hypotheses.constants import WrongValue
@@ -93,12 +94,13 @@ def correct(fitted: Fitted) -> Correction:
     increments = {edit: [revision.ids[edit, wish] for wish in edit.increments] for edit in free}
     hidden = {name for names in increments.values() for name in names}
     before = {name: each.parameter.centre for name, each in given.items()}
+    subjects = {name: values[name] for name in subjects_factors(problem)}
     estimates = tuple(
         Estimate(name, before.get(name), value, *sorted(float(end[name][0]) for end in ends))
         for name, value in values.items()
-        if name not in hidden and (name in own or centre[name][0] != before[name])
+        if name not in hidden and name not in subjects and (name in own or centre[name][0] != before[name])
     )
-    changed = {each.id: each.value for each in estimates}
+    changed = {each.id: each.value for each in estimates} | subjects
     parameters = {name: changed.get(name, value) for name, value in problem.parameters.items()}
     refitted = [
         f"refitted {each.id} from {each.before:.6g} to {each.value:.6g}"

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ..data.problem import Problem
+from ..fitting.local import Fit
+from ..fitting.objective import SPREADS
 
 MOST_NAMED = 4
 
@@ -43,6 +45,12 @@ def describe(found: Sequence[dict[str, Any]]) -> str:
     fixed = ", ".join(each["observable"] for each in found if not each["movable"])
     reason = f". No edit can move {fixed}: it rests on no species that has an equation" if fixed else ""
     return f"misses {missed}{reason}"
+
+
+def spreads(fit: Fit) -> dict[str, float]:
+    """The inferred sds of the logarithms of the subjects' values and of the batches' factors."""
+    scales = zip(fit.variant.scales, fit.posterior.prior.scales.tolist(), strict=True)
+    return {each.name: size for each, size in scales if each in SPREADS.values()}
 
 
 def estimated_sds(fit: pd.DataFrame) -> dict[str, dict[str, Any]]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from ..data.problem import marks
 from ..fitting.objective import Objective
 from ..inference.correlation import correlate
 
@@ -14,7 +15,7 @@ EVEN_POINTS = 41
 
 def fit_table(objective: Objective, sd: np.ndarray, nominal: np.ndarray, corrected: np.ndarray) -> pd.DataFrame:
     problem, measurements = objective.problem, objective.problem.measurements
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "condition": [problem.conditions[each].name for each in measurements.condition],
             "time": measurements.time,
@@ -28,6 +29,7 @@ def fit_table(objective: Objective, sd: np.ndarray, nominal: np.ndarray, correct
             "corrected_residual": objective.residuals(corrected) / sd,
         }
     )
+    return table.assign(**marks(problem))
 
 
 def left_out_table(fit: pd.DataFrame, residuals: np.ndarray | None) -> pd.DataFrame:

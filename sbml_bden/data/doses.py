@@ -65,7 +65,7 @@ def is_dose(sheet: Sheet, column: str, rows: pd.DataFrame, names: Names, with_sd
     A draft may hold constant what really changes. Such a course has an sd, or a new value at most times.
     """
     meaning, model = setting(sheet, column, names), names.model
-    if meaning is None or is_initial(column):
+    if meaning is None or is_initial(column) or not names.resolve(column):
         return meaning is not None
     if meaning.id in with_sd or not _is_used_constant(meaning.id, model):
         return False

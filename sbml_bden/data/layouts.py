@@ -8,6 +8,7 @@ import pandas as pd
 
 from tidytable import Sheet, TableError, key, split_unit, units
 from tidytable.deviations import Deviation, deviation
+from tidytable.limits import censored_numbers, flags, limit_column
 from tidytable.roles import Role, role_of
 
 from . import columns
@@ -27,6 +28,7 @@ class Layout(NamedTuple):
     observable: np.ndarray  # (rows, columns of values): among `meanings`, or -1
     numbers: np.ndarray  # (rows, columns of values)
     spare: list[str]
+    sides: np.ndarray  # as `numbers`: -1 where a value is censored from below, 1 from above, and else 0
 
 
 def is_long(sheet: Sheet, label: str) -> bool:
@@ -47,8 +49,10 @@ def long(sheet: Sheet, label: str, keys: list[str], names: Names, problems: list
         for each in stated
         if each and key(each.of) in ("", *VALUE) and not (each.relative and each.column in names.ids)
     ]
-    numbers = np.column_stack([sheet.numbers(column, problems=problems) for column in values])
-    used = np.asarray(~np.isnan(numbers).all(axis=1))
+    numbers, sides = map(np.column_stack, zip(*(censored_numbers(sheet, e, problems) for e in values), strict=True))
+    used = np.asarray((~np.isnan(numbers) | (sides != 0)).any(axis=1))
+    for each in filter(None, map(limit_column, rest)):  # a flagged value may be blank
+        used |= each.is_flag and flags(sheet, each, []) != 0
     words = columns.labels(sheet, label, used, problems)
     first: dict[str, int] = {}
     for place in np.flatnonzero(used).tolist():
@@ -59,7 +63,9 @@ def long(sheet: Sheet, label: str, keys: list[str], names: Names, problems: list
     position = {word: place for place, word in enumerate(found)}
     index = np.broadcast_to(np.array([[position.get(word, -1)] for word in words]), numbers.shape)
     spare = [column for column in rest if column not in (each.column for each in sds)]
-    return Layout(list(found.values()), dict.fromkeys(values, _only(sheet, sds, problems)), index, numbers, spare)
+    return Layout(
+        list(found.values()), dict.fromkeys(values, _only(sheet, sds, problems)), index, numbers, spare, sides
+    )
 
 
 def wide(sheet: Sheet, keys: list[str], rows: pd.DataFrame, names: Names, problems: list[str]) -> Layout:
@@ -71,7 +77,7 @@ def wide(sheet: Sheet, keys: list[str], rows: pd.DataFrame, names: Names, proble
         meaning = names.resolve(column)
         whole = meaning is not None and not meaning.unit
         stated = None if column in names.ids else deviation(sheet, column, names.resolve)
-        if meaning is None and role_of(column) is Role.UNIT and sheet.is_text(column):
+        if meaning is None and (limit_column(column) or role_of(column) is Role.UNIT and sheet.is_text(column)):
             spare.append(column)
         elif stated and (not whole or not (stated.of or stated.relative)) and not _is_prose(sheet, stated, names):
             sds.append(stated)
@@ -101,9 +107,11 @@ def wide(sheet: Sheet, keys: list[str], rows: pd.DataFrame, names: Names, proble
             owners.setdefault(owner, []).append(each)
     sd_of = {owner: _only(sheet, group, problems) for owner, group in owners.items()}
     values = {column: sd_of.get(meaning._replace(unit=""), sd_of.get(None)) for column, meaning in found.items()}
-    read = {column: sheet.numbers(column, problems=problems) for column in words}
-    numbers = np.reshape([read[column] for column in found], (len(found), len(sheet))).T
-    return Layout(list(found.values()), values, np.broadcast_to(np.arange(len(found)), numbers.shape), numbers, spare)
+    read = {column: censored_numbers(sheet, column, problems) for column in words}
+    numbers, sides = (np.reshape([read[e][part] for e in found], (len(found), len(sheet))).T for part in (0, 1))
+    return Layout(
+        list(found.values()), values, np.broadcast_to(np.arange(len(found)), numbers.shape), numbers, spare, sides
+    )
 
 
 def _value_columns(sheet: Sheet) -> list[str]:

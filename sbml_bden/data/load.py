@@ -25,6 +25,7 @@ from .names import Names
 from .problem import Measurements, Problem, Uncertainty
 from .reading import Reading, refuse
 from .units import Converter
+from .variation import in_batches, with_batch_factors, with_subjects
 
 
 def load_problem(
@@ -43,7 +44,7 @@ def load_problem(
 
     One `InputError` lists all that is wrong with them.
     """
-    reading = Reading()
+    reading, subjects = Reading(), list[str]()
     if isinstance(model, str | os.PathLike) and os.fspath(model).lower().endswith((".yaml", ".yml")):
         tables = (data, observables, conditions, inputs)
         if any(each is not None for each in tables) or noise not in (None, "normal") or unknown_scale or unknown_offset:
@@ -61,15 +62,16 @@ def load_problem(
     else:
         names = _names(read_model(model), observables, reading)
         converter = Converter(names, reading.problems, partial(formulas.is_chosen, unknown_scale, names))
-        problem = _from_tables(names, (data, conditions, inputs), converter, noise == "lognormal", reading)
+        problem, subjects = _from_tables(names, (data, conditions, inputs), converter, noise == "lognormal", reading)
         problem = formulas.with_unknowns(problem, names, unknown_scale, unknown_offset, reading.problems)
-        problem = replace(problem, is_noise_open=noise is None)
+        problem = replace(with_batch_factors(problem), is_noise_open=noise is None)
     if constants is not None:
         with reading.going_on():
             if not isinstance(constants, Mapping):
                 sheet = reading.table("constants", constants, constant_table.COLUMNS)
                 constants = constant_table.read_constants(sheet, Names(problem.model), converter, reading.problems)
             problem = constant_table.with_constants(problem, constants, reading.problems)
+    problem = with_subjects(problem, subjects, reading.problems)
     refuse(reading.problems)
     notes = (*converter.notes(), *problem.notes)
     return replace(problem, checksums={**problem.checksums, **reading.checksums}, notes=notes)
@@ -108,8 +110,8 @@ def _from_tables(
     converter: Converter,
     lognormal: bool,
     reading: Reading,
-) -> Problem:
-    """`tables` are the measurements, the conditions and the inputs."""
+) -> tuple[Problem, list[str]]:
+    """And each measurement's subject. `tables` are the measurements, the conditions and the inputs."""
     (data, conditions, inputs), model = tables, names.model
     problems, own_names = reading.problems, Names(model) if names.formulas else names
     entries: Entries | None = None
@@ -144,11 +146,16 @@ def _from_tables(
     if courses:
         labelled = [(each.label or DEFAULT, each.rest if each.rest in plans.named else "") for each in found]
         model, built, selector = with_inputs(model, courses, built, labelled, problems)
-    return Problem(
+    censored, notes = entries.censored if entries.censored.any() else None, experiments.notes(built, found, plans)
+    for side, word in ((-1, "below"), (1, "above")):
+        if count := (entries.censored == side).sum():
+            notes.append(f"Only known to be {word} a limit: {count} of the {len(entries.value)} values.")
+    problem = Problem(
         model,
         observables,
         tuple(built),
-        Measurements(condition, entries.observable, entries.time, entries.value, entries.sd),
+        Measurements(condition, entries.observable, entries.time, entries.value, entries.sd, censored=censored),
         uncertainty={selector: Uncertainty(sd=0.0)} if selector else {},
-        notes=tuple(experiments.notes(built, found, plans)),
+        notes=tuple(notes),
     )
+    return in_batches(problem, entries.batch), entries.subject

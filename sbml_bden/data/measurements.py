@@ -11,8 +11,10 @@ from tidytable import Sheet, TableError, extras, key, split_unit, titles, units
 from tidytable.unit_columns import owner, units_of
 
 from . import columns, layouts
+from .censored import with_limits
 from .conditions import Plans
 from .doses import Dose, read_dose, setting
+from .groups import BATCH, SUBJECT, group_columns, group_labels
 from .names import Meaning, Names
 from .sds import read_sds
 from .units import Cells, Converter, converted
@@ -35,6 +37,9 @@ class Entries:
     value: np.ndarray
     sd: np.ndarray
     doses: list[Dose]
+    censored: np.ndarray  # as in `Measurements`
+    batch: list[str]  # "" if the table has none
+    subject: list[str]
 
 
 def read_measurements(
@@ -47,20 +52,24 @@ def read_measurements(
         columns.role(sheet, each, names.ids) for each in (columns.CONDITION, columns.REPLICATE, columns.REST)
     )
     borrowed = _borrowed(sheet, names, plans, problems)
-    keys = [each for each in (time_column, condition, replicate, rest, *borrowed) if each]
     rows = columns.keys(sheet, time_column, condition, replicate)
+    batches, subjects = (group_columns(sheet, each, names.ids, rows["condition"].tolist()) for each in (BATCH, SUBJECT))
+    keys = [each for each in (time_column, condition, replicate, rest, *borrowed, *batches, *subjects) if each]
+    for column in (*batches, *subjects):
+        rows["replicate"] += ["|" + each for each in sheet.text(column)]
     label = columns.role(sheet, layouts.OBSERVABLE, names.ids)
     if label and layouts.is_long(sheet, label):
         layout = layouts.long(sheet, label, keys, names, problems)
         rows["observable"] = sheet.text(label)
     else:
         layout = layouts.wide(sheet, keys, rows, names, problems)
+    unit = _units(sheet, layout, names, time_column, problems)
+    layout = with_limits(sheet, layout, unit, names, problems)
     value, index = layout.numbers, layout.observable
     given = ~np.isnan(value)
     if given.sum() > MAX_MEASUREMENTS:
         raise TableError(f"{sheet.name} has {given.sum():,} measurements; the limit is {MAX_MEASUREMENTS:,}")
     used, row = np.asarray(given.any(axis=1)), np.nonzero(given)[0]
-    unit = _units(sheet, layout, names, time_column, problems)
     sd = _sds(sheet, layout, unit, time_column, converter, problems, logged=positive)
     time = columns.times(sheet, time_column, used, problems, infinite=True)
     time = columns.in_model_time(sheet, time_column, np.where(used, time, np.nan), layout.spare, converter, problems)
@@ -82,6 +91,7 @@ def read_measurements(
     problems += _misspelt(sheet, spare) or extras.check(sheet, spare, rows[used], time_column, list(layout.values))
     problems += titles.check(sheet, rows[used])
 
+    sd[(layout.sides != 0) & (sd == 0)] = np.nan  # that of replicates which are all at the limit
     # The sd of equal replicates often comes out as a rounding error instead of 0.
     nothing = ROUNDING * (1.0 if positive else np.abs(value))
     checks = {
@@ -91,7 +101,7 @@ def read_measurements(
     }
     for message, bad in checks.items():
         problems += [f"{sheet.where(place)}: {message}" for place in np.flatnonzero(bad).tolist()]
-    if not used.any() and not problems:
+    if not (given & (layout.sides == 0)).any() and not problems:
         problems.append(f"{sheet.name} has no measured value")
 
     meanings, observable, factors = _observables(sheet, layout.meanings, index[given], row, unit[given], converter)
@@ -107,6 +117,9 @@ def read_measurements(
         converted(value[given], factors),
         sd[given] if positive else converted(sd[given], factors),
         doses,
+        layout.sides[given],
+        group_labels(sheet, batches, row, observable, problems),
+        group_labels(sheet, subjects, row, None, problems),
     )
 
 

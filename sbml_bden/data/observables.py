@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Literal, TypeAlias
 
 from tidytable import Sheet, TableError, extras
@@ -74,26 +75,28 @@ def is_chosen(choice: Unknown, names: Names, name: str) -> bool:
     return any(meaning and meaning.id == name for meaning in meanings)
 
 
-def with_unknowns(problem: Problem, names: Names, scale: Unknown, offset: Unknown, problems: list[str]) -> Problem:
-    """Each chosen observable becomes `scale * formula + offset`. With an offset alone, its scale is fixed at 1."""
-    parameters: dict[str, float] = {}
-    uncertainty = dict(problem.uncertainty)
+def add_parameter(problem: Problem, parameters: dict[str, float], wish: str, value: float) -> str:
+    """Its id, which neither the model nor the other `parameters` have."""
+    name = problem.model.new_id(re.sub(r"\W+", "_", wish, flags=re.ASCII).rstrip("_"))
+    while name in parameters:
+        name = problem.model.new_id(f"{name}_{len(parameters)}")
+    parameters[name] = value
+    return name
 
-    def add(wish: str, value: float) -> str:
-        name = problem.model.new_id(re.sub(r"\W+", "_", wish, flags=re.ASCII).rstrip("_"))
-        while name in parameters:
-            name = problem.model.new_id(f"{name}_{len(parameters)}")
-        parameters[name] = value
-        return name
+
+def with_unknowns(problem: Problem, names: Names, scale: Unknown, offset: Unknown, problems: list[str]) -> Problem:
+    """Each chosen observable becomes `scale * formula + offset`, with its own in each batch. With an offset alone, its
+    scale is fixed at 1."""
+    parameters: dict[str, float] = {}
+    uncertainty, add = dict(problem.uncertainty), partial(add_parameter, problem, parameters)
 
     def chosen(choice: Unknown, kind: str, value: float) -> dict[str, str]:
         measured = [each.name for each in problem.observables]
         if isinstance(choice, str) and choice == "shared":
-            return dict.fromkeys(measured, add(kind, value))
-        if not isinstance(choice, Collection):
-            return {name: add(f"{kind}_{name}", value) for name in measured if choice}
-        picked = []
-        for word in [choice] if isinstance(choice, str) else choice:
+            shared = {e: add(f"{kind}_{e}", value) for e in dict.fromkeys(each.batch for each in problem.observables)}
+            return {each.label: shared[each.batch] for each in problem.observables}
+        picked = measured if choice and not isinstance(choice, Collection) else []
+        for word in [choice] if isinstance(choice, str) else choice if isinstance(choice, Collection) else ():
             meaning = names.resolve(str(word))
             name = observable(meaning, names, lognormal=False).name if meaning else word
             picked.append(name)
@@ -101,7 +104,7 @@ def with_unknowns(problem: Problem, names: Names, scale: Unknown, offset: Unknow
                 problems.append(
                     f"unknown_{kind}: {word!r} is not measured{Spellings(themselves(measured)).advice(name)}"
                 )
-        return {name: add(f"{kind}_{name}", value) for name in measured if name in picked}
+        return {each.label: add(f"{kind}_{each.label}", value) for each in problem.observables if each.name in picked}
 
     scales, offsets = chosen(scale, "scale", 1.0), chosen(offset, "offset", 0.0)
     for name, parameter in offsets.items():
@@ -110,7 +113,7 @@ def with_unknowns(problem: Problem, names: Names, scale: Unknown, offset: Unknow
             scales[name] = add(f"scale_{name}", 1.0)
             uncertainty[scales[name]] = Uncertainty(sd=0.0)
     observables = tuple(
-        replace(each, formula=plus(times(scales.get(each.name, 1.0), each.formula), offsets.get(each.name, 0.0)))
+        replace(each, formula=plus(times(scales.get(each.label, 1.0), each.formula), offsets.get(each.label, 0.0)))
         for each in problem.observables
     )
     unknown = {name: (parameter, offsets.get(name)) for name, parameter in scales.items()}

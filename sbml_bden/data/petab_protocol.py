@@ -125,9 +125,14 @@ def _measurements(
 ) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, float]]:
     """The tables of observables and of measurements, and a parameter for each sd that was not stated."""
     given, rows, sigmas = problem.measurements, [], {}
+    if sd is not None and given.shape is not None:  # one parameter cannot stand for sds that differ
+        given = replace(given, sd=np.where(np.isnan(given.sd) & ~np.isnan(given.shape), sd, given.sd))
     noise = given.sd.astype(object)
     for number, each in enumerate(problem.observables):
-        name, unknown = new_id(f"observed_{each.name}"), (given.observable == number) & np.isnan(given.sd)
+        name, unknown = (
+            new_id(f"observed_{each.name}"),
+            (given.observable == number) & np.isnan(given.sd) & given.is_measured,
+        )
         if unknown.any():
             noise[unknown] = sigma = new_id(f"sigma_{each.name}")
             sigmas[sigma] = 1.0 if sd is None else float(np.median(sd[unknown]))
@@ -142,7 +147,7 @@ def _measurements(
         "measurement": given.value,
         "noiseParameters": noise,
     }
-    return observables, pd.DataFrame(measurements), sigmas
+    return observables, pd.DataFrame(measurements)[given.is_measured], sigmas  # PEtab has no censored values
 
 
 def _parameters(problem: Problem, values: Mapping[str, float]) -> pd.DataFrame:

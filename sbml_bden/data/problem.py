@@ -10,6 +10,8 @@ from ..model.formula import Formula, symbols
 from ..model.model import Model
 from ..model.rewriting import formulas
 
+Spread = Literal["constants", "initial values", "batches"]  # the first two are the subjects'
+
 
 @dataclass(frozen=True)
 class Observable:
@@ -20,6 +22,11 @@ class Observable:
     scale: Literal["lin", "log", "log10"] = "lin"  # where the noise is additive, and `sd` is meant
     noise: "Formula | None" = None  # the sd of rows that give none
     distribution: Literal["normal", "laplace"] = "normal"  # for Laplace's, the sd stands for its scale
+    batch: str = ""  # the gel or plate, if it was measured on several
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} on {self.batch}" if self.batch else self.name
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,8 @@ class Condition:
     start: float = 0.0
     periods: tuple[Period, ...] = ()  # in the order of their times, none before the start
     clock_waits: bool = False  # whether the model's time stands still during `before`; in PEtab it runs from 0
+    subject: str = ""  # whose course this is, in the experiment that it shares with its `group`
+    group: "Condition | None" = None
 
     @property
     def all_settings(self) -> list[Mapping[str, Formula]]:
@@ -65,6 +74,7 @@ class Uncertainty:
     mean: float | None = None  # where a prior with that sd is centred, if not at the given value
     laplace: bool = False  # whether that prior is Laplace's, with `sd` as its scale
     blank: bool = False  # whether no value was given, so that the model's is a mere placeholder
+    spread: Spread | None = None  # for a factor that varies about 1: the inferred spread that its sd is a multiple of
 
 
 @dataclass(frozen=True)
@@ -77,9 +87,14 @@ class Measurements:
     value: np.ndarray
     sd: np.ndarray  # NaN where not given
     shape: np.ndarray | None = None  # what an estimated sd is proportional to; NaN where it is constant
+    censored: np.ndarray | None = None  # -1 if the true value is below `value`, 1 if above, and else 0
 
     def __len__(self) -> int:
         return len(self.value)
+
+    @property
+    def is_measured(self) -> np.ndarray:
+        return np.ones(len(self), bool) if self.censored is None else self.censored == 0
 
     def only(self, rows: np.ndarray) -> "Measurements":
         return replace(self, **{name: each[rows] for name, each in vars(self).items() if isinstance(each, np.ndarray)})
@@ -95,7 +110,7 @@ class Problem:
         default_factory=dict
     )  # of observables, noise and conditions, not the model's
     uncertainty: Mapping[str, Uncertainty] = field(default_factory=dict)
-    unknown_scales: Mapping[str, tuple[str, str | None]] = field(default_factory=dict)  # observable: scale, offset
+    unknown_scales: Mapping[str, tuple[str, str | None]] = field(default_factory=dict)  # label: scale, offset
     checksums: Mapping[str, str] = field(default_factory=dict)  # input's name: SHA-256
     petab: Mapping[str, str] = field(default_factory=dict)  # a PEtab problem's files, name: text
     new_species: tuple[str, ...] = ()  # ids that the user's own candidates would add to the model
@@ -106,6 +121,18 @@ class Problem:
 def is_linear(problem: Problem) -> np.ndarray:
     """(measurement,) whether its noise is additive."""
     return np.array([each.scale == "lin" for each in problem.observables])[problem.measurements.observable]
+
+
+def marks(problem: Problem) -> dict[str, np.ndarray]:
+    """The columns `censored` and `batch` (measurement,) of a table, as far as it needs them."""
+    given, batches = problem.measurements, np.array([each.batch for each in problem.observables], object)
+    signs = {} if given.censored is None else {"censored": np.array(["", ">", "<"], object)[given.censored]}
+    return signs | ({"batch": batches[given.observable]} if any(batches) else {})
+
+
+def subjects_factors(problem: Problem) -> set[str]:
+    """The parameters by which each subject's values differ from the model's."""
+    return {name for name, each in problem.uncertainty.items() if each.spread not in (None, "batches")}
 
 
 def simulated_ids(problem: Problem) -> set[str]:

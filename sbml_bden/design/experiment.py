@@ -35,9 +35,14 @@ def write_up(
     replicates: int,
     gain: float,
 ) -> Experiment:
+    subject, base = base.subject, base.group or base
+    problem = replace(
+        problem, conditions=tuple({(e.group or e).name: e.group or e for e in problem.conditions}.values())
+    )
     rows = {each.name: _cells(problem, each.settings) for each in problem.conditions}
     is_only, name = list(rows) == [DEFAULT], base.name
     action = "Repeat the experiment" if is_only else f"Repeat the condition {base.name}"
+    action += f" in subject {subject}" * bool(subject)
     if changes:
         name = next(each for number in count(1) if (each := f"next_{number}") not in rows)
         rows[name] = {**rows[base.name], **changes}
@@ -54,6 +59,8 @@ def write_up(
     keys = {"condition": [name], "observable": observables, "time": times, "replicate": range(1, replicates + 1)}
     blank = pd.MultiIndex.from_product(list(keys.values()), names=list(keys)).to_frame(index=False)
     columns = ["condition", "time", "observable", "value", "sd"] + ["replicate"] * (replicates > 1)
+    if subject:
+        blank, columns = blank.assign(subject=subject), [*columns, "subject"]
     conditions = pd.DataFrame([{"condition": label, **cells} for label, cells in rows.items()])
     if is_timed(problem) and not problem.petab:
         every = [

@@ -68,7 +68,7 @@ def _measured(problem: Problem) -> pd.DataFrame:
     """Without labels, since rivals may have other ids for what was measured."""
     table = data_tables(problem)["measurements"][["time", "value", "sd"]]
     noises = np.array([f"{each.scale} {each.distribution}" for each in problem.observables])
-    table = table.assign(noise=noises[problem.measurements.observable])
+    table = table.assign(noise=noises[problem.measurements.observable], measured=problem.measurements.is_measured)
     return table.sort_values(list(table.columns), ignore_index=True)
 
 
@@ -83,9 +83,9 @@ def _scores(name: str, problem: Problem, seed: int | None, report: Callable[[str
         warnings.warn(f"Model {name!r}: {words.freed(fitted.freed)}", stacklevel=2)
     if not calibration.finished:
         warnings.warn(f"Model {name!r}: {words.UNFINISHED}", stacklevel=2)
-    for each in calibration.weightings:
-        warnings.warn(f"Model {name!r}: {each.note}", stacklevel=2)
-        evidence += each.log_prior + each.log_density
+    for note in (each for each in calibration.problem.notes if each not in problem.notes):
+        warnings.warn(f"Model {name!r}: {note}", stacklevel=2)
+    evidence += sum(each.log_prior + each.log_density for each in calibration.weightings)
     points, parameters = len(problem.measurements), parameter_count(calibration.fit) + len(calibration.weightings)
     deviance, spare = -2 * fitted.log_likelihood, points - parameters - 1
     return {

@@ -14,6 +14,7 @@ from ..conclusion.files import simulate_file
 from ..conclusion.last_check import smooth_pushes
 from ..conclusion.tables import fit_table
 from ..conclusion.ties import broken_ties
+from ..data.problem import subjects_factors
 from ..fitting.adequacy import judge
 from ..fitting.local import Fit
 from ..fitting.objective import Objective
@@ -37,6 +38,7 @@ class Export:
     noise_factor: float  # the root mean square residual of the measurements with a stated sd
     outliers: np.ndarray  # (measurement,)
     broken_ties: list[str]
+    spreads: Mapping[str, float]  # as `conclusion.misfit.spreads`
     freed: list[str]  # the initial values and constants at 0 among those fitted
 
 
@@ -55,12 +57,14 @@ def export(calibration: Calibration) -> Export:
     adequacy = judge(objective, prediction, outliers, smooth_pushes(objective, trajectory))
     sd = fit.variant.objective.sd * fit.noise.scales * np.where(is_laplace(problem), np.sqrt(2), 1.0)
     points = fit_table(objective, sd, prediction, prediction).drop(columns=["nominal", "nominal_residual"])
+    subjects = subjects_factors(problem)
     stated = points["corrected_residual"][~is_estimated].to_numpy()
     return Export(
         model=model,
         parameters=parameters,
         constants=pd.DataFrame(
-            [(n, given[n], value) for n, value in values.items()], columns=["id", "before", "value"]
+            [(n, given[n], value) for n, value in values.items() if n not in subjects],
+            columns=["id", "before", "value"],
         ),
         log_likelihood=log_likelihood(fit) + sum(each.log_density for each in calibration.weightings),
         points=points.rename(columns={"corrected": "fitted", "corrected_residual": "residual"}),
@@ -71,6 +75,7 @@ def export(calibration: Calibration) -> Export:
         noise_factor=float(np.sqrt(stated @ stated / max(len(stated), 1))),
         outliers=outliers,
         broken_ties=broken_ties(problem, model, values),
+        spreads=misfit.spreads(fit),
         freed=freed(fit),
     )
 

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
 
 from ..calibration.profiles import Profile
 from ..report.canvas import BAND, CORRECTED, GREY, INK, NOMINAL, Plot, label, legend, panels, place, style
-from ..report.plots import draw_measurements
+from ..report.plots import draw_measurements, on_one_scale
 from .words import SAME_OPTIMUM
 
 if TYPE_CHECKING:
@@ -24,9 +24,10 @@ def fit(result: "FitResult", condition: str, observables: Sequence[str]) -> Figu
     points, courses = (each[each["condition"] == condition] for each in (result.fit, result.export.courses))
     figure, grid = panels([label(result, name, 21) for name in observables])
     for axes, name in zip(grid, observables, strict=True):
-        time, course = courses.loc[courses["name"] == name, ["time", "fitted"]].to_numpy(float).T
+        own = courses[courses["name"] == name]
+        time, course = own[["time", "fitted"]].to_numpy(float).T
         axes.plot(time, course, color=CORRECTED, linewidth=1.3, label="fitted")
-        draw_measurements(axes, points[points["observable"] == name], time, FITTED)
+        draw_measurements(axes, on_one_scale(points[points["observable"] == name], own, "fitted"), time, FITTED)
     legend(figure)
     return figure
 

@@ -7,7 +7,7 @@ import pandas as pd
 from ..calibration.profiles import Profile
 from ..conclusion import misfit
 from ..report.names import name_of, printable, readable
-from ..report.words import chance, count, estimated_sd, listing, number
+from ..report.words import chance, count, estimated_sd, listing, number, variation
 
 if TYPE_CHECKING:
     from .result import FitResult
@@ -44,7 +44,7 @@ def quality(result: "FitResult") -> list[str]:
     ]
     if sds:
         lines.append(f"Estimated sd: {readable(model, '; '.join(sds))}.")
-    return lines
+    return lines + variation(export.spreads)
 
 
 def _told_apart(value: float, lower: float, upper: float) -> str:

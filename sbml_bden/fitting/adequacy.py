@@ -16,6 +16,8 @@ OUTLIER_ODDS = 0.02
 LOG_SIZE = 4.0  # stands for the largest value on a logarithmic scale
 BEYOND_BELIEF = 0.9  # the doubt in a scatter that shows no pattern, but is too wide
 MOSTLY_NOISE = 0.25  # the sd, over the largest value, at which data no longer show a course
+WELL_WITHIN = 2.5  # sds from a censored value's limit
+FEWEST_MEASURED = 3
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,9 @@ def judge(
     if not np.isfinite(misfit**2).all():
         return Adequacy(1.0, ~np.isfinite(misfit**2))
     names = np.array([each.name for each in objective.problem.observables])[measurements.observable]
-    groups = [np.flatnonzero(names == name) for name in dict.fromkeys(names)]
-    curves = [_Curves(objective, rows, prediction, outliers[rows]) for rows in groups]
+    misfit, is_telling = _completed(objective, misfit, names)
+    groups = [np.flatnonzero(is_telling & (names == name)) for name in dict.fromkeys(names[is_telling])]
+    curves = [_Curves(objective, rows, prediction, misfit[rows], outliers[rows]) for rows in groups]
     odds, weights = np.zeros(len(curves)), np.zeros(len(misfit))
     for number, each in enumerate(curves):
         odds[number], weights[each.rows] = each.pattern_odds(_sd_prior(each, curves), lenient)
@@ -61,16 +64,31 @@ def judge(
     return Adequacy(doubt, misfits)
 
 
+def _completed(objective: Objective, misfit: np.ndarray, names: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The misfit with draws for the censored values, and the rows to judge. A prediction well within its limit says
+    nothing, and its draw would only drown a pattern; so would any in an observable that was hardly ever measured."""
+    limits, measured = objective.noise.limits, objective.problem.measurements.is_measured
+    if not limits:
+        return misfit, measured
+    sds, is_telling = objective.noise.fit(misfit).scales, measured.copy()
+    _, column = np.unique(names, return_inverse=True)
+    is_seen = (np.bincount(column, measured) >= FEWEST_MEASURED)[column]
+    is_telling[~measured] = limits.depths(misfit, sds) < np.where(is_seen, WELL_WITHIN, -WELL_WITHIN)[~measured]
+    return np.where(is_seen, limits.drawn(misfit, sds), misfit), is_telling
+
+
 class _Curves:
     """The measurements of one observable. Sizes are in its stated sds, or in the first guess at them."""
 
-    def __init__(self, objective: Objective, rows: np.ndarray, prediction: np.ndarray, outliers: np.ndarray) -> None:
+    def __init__(
+        self, objective: Objective, rows: np.ndarray, prediction: np.ndarray, misfit: np.ndarray, outliers: np.ndarray
+    ) -> None:
         measurements, measured = objective.problem.measurements, objective.residuals.measured[rows]
-        self.rows, self.sd, self.is_stated = rows, objective.sd[rows], objective.noise.groups[rows[0]] < 0
+        self.rows, self.sd, self.is_stated = rows, objective.sd[rows], (objective.noise.groups[rows] < 0).all()
         self.condition, self.time = measurements.condition[rows], measurements.time[rows]
         self.is_linear = objective.problem.observables[measurements.observable[rows[0]]].scale == "lin"
         self.predicted = objective.residuals.transformed(prediction)[rows]
-        self.misfit = (measured - self.predicted) / self.sd
+        self.misfit = misfit
         self.excused = _excused(outliers, measured, self.predicted)
         self.scatter = float(np.sqrt(np.mean(self.misfit[~self.excused] ** 2)))
         peak = (size := np.abs(measured) * ~self.excused).argmax()

@@ -135,7 +135,9 @@ class Damped:
 def step(fit: Fit) -> Fit:
     """One step further. A fit that no step improves has converged."""
     variant, posterior, root = fit.variant, fit.posterior, np.sqrt(fit.posterior.weights)
-    design, target, reach = fit.design * root[:, None], fit.misfit * root, fit.reach
+    limits = variant.objective.noise.limits
+    misfit, slopes = limits.unfolded(fit.misfit), limits.unfolded(fit.misfit, fit.design)
+    design, target, reach = slopes * root[:, None], (misfit + posterior.shifts) * root, fit.reach
     if fit.widening:
         design, target = np.vstack([design, fit.widening.design]), np.append(target, fit.widening.misfit)
     damped = Damped(variant, fit.position, design, posterior.spread)
@@ -146,7 +148,7 @@ def step(fit: Fit) -> Fit:
 
     for _ in range(ATTEMPTS):
         move = damped.step(target, reach)
-        length, linear = np.abs(move / damped.units).max(initial=0.0), fit.misfit - fit.design @ move
+        length, linear = np.abs(move / damped.units).max(initial=0.0), limits.folded(misfit - slopes @ move)
         expected = gain(fit.position + move, fit.trajectory, linear) + (
             fit.widening.gain(move) if fit.widening else 0.0
         )
@@ -155,7 +157,7 @@ def step(fit: Fit) -> Fit:
         if tried and real < 0.5 * expected:
             if variant.objective.solves_scales:
                 move = tried[0] - fit.position
-            bent = damped.bent(move, (tried[2] - (fit.misfit - fit.design @ move)) * root)
+            bent = damped.bent(move, (limits.unfolded(tried[2]) - (misfit - slopes @ move)) * root)
             is_near = np.abs((bent - move) / damped.units).max() < length
             again = _trial(variant, fit.position + bent, posterior.prior) if is_near else None
             if again and (better := gain(*again)) > real:

@@ -7,22 +7,29 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from ..data.problem import Problem, Uncertainty, noise_parameters, simulated_ids
+from ..data.problem import Problem, Spread, Uncertainty, noise_parameters, simulated_ids
 from ..errors import InputError
+from ..inference.censoring import Limits
 from ..inference.laplace import Widening
 from ..inference.likelihood import Likelihood
-from ..inference.noise import Noise
+from ..inference.noise import DEGREES, Noise
 from ..model.formula import symbols
 from ..simulation.dynamics import Linearisation, Trajectory
 from ..simulation.equations import plain_values
 from ..simulation.residuals import Residuals
 from ..simulation.system import System
-from .parameters import Parameter, Variant
+from .parameters import Parameter, SharedScale, Variant
 from .sds import first_sds, is_laplace
 
 LOOSE = 10.0  # the sd, over its given size, of a value that may have either sign and has no bounds
 UNKNOWN_SCALE_SD = 3.0
 RESCUES = 12  # other values to try, for a model that cannot be integrated at its own
+# Of the logarithms: people and cells mostly differ by tens of percent, and a dose or a plate by less.
+SPREADS: dict[Spread | None, SharedScale] = {
+    "constants": SharedScale("constants", 0.25, 0.7),
+    "initial values": SharedScale("initial values", 0.1, 1.0),
+    "batches": SharedScale("batches", 0.2, 1.0),
+}
 
 
 class Constant(NamedTuple):
@@ -64,7 +71,9 @@ class Objective:
         self.residuals = Residuals(self.system, problem.measurements)
         laplace = is_laplace(problem)
         self.sd, groups = first_sds(problem, self.residuals.sd * np.where(laplace, np.sqrt(2), 1.0))
-        self.noise = Noise(groups, laplace)
+        self.noise = Noise(groups, laplace, Limits(problem.measurements.censored, DEGREES))
+        # (measurement,) what a density of residuals in sds exceeds that of the values by. A limit has a probability.
+        self.log_sd = np.log(self.sd) * problem.measurements.is_measured
 
     def _solved_apart(self, problem: Problem) -> Collection[str]:
         """The noise parameters that are no coordinates of a fit."""
@@ -115,7 +124,7 @@ def _guessed_scales(system: System) -> dict[str, float]:
     """Each unknown scale where the model has the size of the data."""
     problem, simulated = system.problem, np.abs(system.trajectory.prediction)
     measured, scales = np.abs(problem.measurements.value), {}
-    scale_of = [problem.unknown_scales.get(each.name, ("", None))[0] for each in problem.observables]
+    scale_of = [problem.unknown_scales.get(each.label, ("", None))[0] for each in problem.observables]
     for scale in dict.fromkeys(each for each in scale_of if each in system.equations.free):
         rows = np.array(scale_of)[problem.measurements.observable] == scale
         if simulated[rows].any() and measured[rows].any():
@@ -128,19 +137,20 @@ def _constants(problem: Problem) -> dict[str, Constant]:
     model, measurements = problem.model, problem.measurements
     scales = {scale for scale, _ in problem.unknown_scales.values()}
     offsets = {offset: name for name, (_, offset) in problem.unknown_scales.items()}
-    names = np.array([each.name for each in problem.observables])[measurements.observable]
+    names = np.array([each.label for each in problem.observables])[measurements.observable]
     phases = [each for condition in problem.conditions for each in (condition.settings, condition.before)]
     if problem.petab:  # its scales and offsets are the parameters that only observables use
         scales = {name for each in problem.observables for name in symbols(each.formula)} - simulated_ids(problem)
     constants = {}
     for name, value in plain_values(problem).items():
         known = problem.uncertainty.get(name, Uncertainty())
-        if known.sd == 0 or not np.isfinite(value) or all(name in each for each in phases if each is not None):
+        is_replaced = all(name in each and name not in symbols(each[name]) for each in phases if each is not None)
+        if known.sd == 0 or not np.isfinite(value) or is_replaced:
             continue
         bounded = Parameter(name, value, 0.0, lower=min(known.lower, value), upper=max(known.upper, value))
         if known.sd is not None:
             stated = bounded._replace(sd=known.sd, additive=known.additive, mean=known.mean, laplace=known.laplace)
-            constants[name] = Constant("stated", stated)
+            constants[name] = Constant("stated", stated._replace(scale=SPREADS.get(known.spread)))
         elif name in offsets:
             size = float(np.abs(measurements.value[names == offsets[name]]).max()) or 1.0
             constants[name] = Constant("stated", bounded._replace(sd=size, additive=True))

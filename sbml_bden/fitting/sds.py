@@ -8,6 +8,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from ..data.problem import Problem, is_linear, noise_parameters
+from ..inference.censoring import Limits
 from ..inference.likelihood import Likelihood
 from ..model.formula import Call, Formula, is_call, symbols
 from ..simulation.deviations import Deviations
@@ -15,6 +16,7 @@ from ..simulation.system import System
 
 GUESSED_NOISE = 0.05  # of an observable's mean; only where the estimate of an sd starts
 MOST_INFLATION = 6.0
+FEWEST_ROWS = 15  # of a batch that has an sd of its own; smaller ones share theirs, in proportion to their values
 LOG_LEVEL = 2.0  # stands for that mean on a logarithmic scale
 LEAST_FACTOR = 1e-3  # on that guess: below it, a likelihood would be fitting the integrator's error
 
@@ -39,19 +41,20 @@ def first_sds(problem: Problem, given: np.ndarray) -> Sds:
         rows = unknowns == name
         ratios = np.ones(rows.sum()) if np.isnan(sd[rows]).any() else sd[rows]
         sd[rows], groups[rows] = ratios * np.exp(np.log(guess[rows] / ratios).mean()), groups.max() + 1
+    labels = np.array([each.label for each in problem.observables])[which]
+    _, batch, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    for label in dict.fromkeys(labels[~np.isnan(sd)]):  # a batch's own sds are on its own scale
+        sd[(labels == label) & np.isnan(sd)] = np.nanmedian(sd[labels == label])
+    names = np.where(counts[batch] >= FEWEST_ROWS, labels, names)
     for name in dict.fromkeys(names[np.isnan(sd)]):
-        rows = names == name
-        blank = rows & np.isnan(sd)
-        if (rows & ~blank).any():
-            sd[blank] = np.median(sd[rows & ~blank])
-        else:
-            sd[rows], groups[rows] = guess[rows], groups.max() + 1
+        rows = (names == name) & np.isnan(sd)
+        sd[rows], groups[rows] = guess[rows], groups.max() + 1
     return Sds(sd, groups)
 
 
 def _guesses(problem: Problem) -> np.ndarray:
     """(measurement,) an sd that suits the size of its observable's values."""
-    names = np.array([each.name for each in problem.observables])[problem.measurements.observable]
+    names = np.array([each.label for each in problem.observables])[problem.measurements.observable]
     size, guess, linear = np.abs(problem.measurements.value), np.zeros(len(names)), is_linear(problem)
     scales = [scale for scale, _ in problem.unknown_scales.values()]
     own_scales = {name for name, (scale, _) in problem.unknown_scales.items() if scales.count(scale) == 1}
@@ -110,7 +113,8 @@ def stated_likelihood(problem: Problem, sds: Sds, sigmas: Mapping[str, np.ndarra
         rows, known = multiples > 0, problem.uncertainty[name]
         groups[rows], scales[rows] = len(bounds), (multiples / sds.sd)[rows]
         bounds.append((known.lower if known.lower > 0 else LEAST_FACTOR / scales[rows].max(), known.upper))
-    return Likelihood(groups, is_laplace(problem), scales, np.reshape(bounds, (-1, 2)).T)
+    limits = Limits(problem.measurements.censored)
+    return Likelihood(groups, is_laplace(problem), scales, np.reshape(bounds, (-1, 2)).T, limits)
 
 
 def noise_values(system: System, sd: np.ndarray) -> dict[str, float]:

@@ -14,13 +14,14 @@ from .adequacy import judge
 from .local import Fit
 from .sds import GUESSED_NOISE, mean_sizes
 
-MOST_WEIGHTINGS = 3  # one of each sort
+MOST_WEIGHTINGS = 3  # in turn
 DECISIVE = 3.0  # the gain in log evidence for which the rows are weighed anew
 ANOTHER_SD = 2.0  # what it costs in log evidence to estimate one
 SHARED = 2.0  # times the variance that their replicates give them: from here on, samples have an error of their own
 ROUGH = 0.1  # the median distance of the sds' logarithms from their trend; it is 0.4 from three replicates
 FROM_REPLICATES = 3.0  # the log odds that this is why they are rough, as few assays give each value an sd of its own
 FEWEST_SDS = 4
+FORM = "The noise"  # how the note on its form begins
 PROPORTIONAL = 0.01  # a floor that is not worth mentioning
 
 
@@ -32,6 +33,7 @@ class Weighting:
     shape: np.ndarray | None  # (row,) as in `Measurements`
     sample: np.ndarray | None = None  # (row,) one number for those that are averaged
     log_density: float = 0.0  # of the replicates, given their means
+    is_form: bool = False  # whether it takes the place of a form of the noise that was found before
 
     def apply(self, problem: Problem) -> Problem:
         table = replace(problem.measurements, sd=problem.measurements.sd * self.sd, shape=self.shape)
@@ -41,7 +43,8 @@ class Weighting:
             first = np.unique(self.sample, return_index=True)[1]
             value = np.where(linear[first], average, np.exp(np.where(linear[first], 0.0, average)))
             table = replace(table.only(first), value=value)
-        return replace(problem, measurements=table, notes=(*problem.notes, self.note))
+        notes = [each for each in problem.notes if not (self.is_form and each.startswith(FORM))]
+        return replace(problem, measurements=table, notes=(*notes, *filter(None, [self.note])))
 
     def of_rows(self, values: np.ndarray) -> np.ndarray:
         """From an array (row, ...) to one for the rows that `apply` leaves."""
@@ -62,7 +65,7 @@ def better_weighting(fit: Fit, least: float = 0.0) -> Better | None:
     if objective.problem.petab:
         return None
     slope, prediction = objective.slope(fit.trajectory.prediction), fit.trajectory.prediction
-    before = fit.posterior.log_evidence - np.log(objective.sd).sum()
+    before = fit.posterior.log_evidence - objective.log_sd.sum()
     by_position, found = fit.design / slope[:, None], []
     for each in (*_growing(fit), *_averaged(fit), *_smoothed(fit)):
         other, own = objective.reweighed(each.apply(objective.problem)), each.of_rows(prediction)
@@ -72,7 +75,7 @@ def better_weighting(fit: Fit, least: float = 0.0) -> Better | None:
             solved = solve(design, misfit, fit.position, fit.posterior.prior, noise, start)
         except np.linalg.LinAlgError:
             continue
-        gain = solved.log_evidence - np.log(other.sd).sum() + each.log_prior + each.log_density - before
+        gain = solved.log_evidence - other.log_sd.sum() + each.log_prior + each.log_density - before
         if gain > least + DECISIVE:
             found.append((Better(each, float(gain)), other, own + slopes @ (solved.mean - fit.position)))
     for better, other, refitted in sorted(found, key=lambda each: -each[0].gain):
@@ -97,9 +100,11 @@ def _growing(fit: Fit) -> Iterator[Weighting]:
     by the measured values would favour those that are too low."""
     objective, level = fit.variant.objective, fit.trajectory.prediction
     problem, table = objective.problem, objective.problem.measurements
-    if not problem.is_noise_open or table.shape is not None:
+    has_form = any(note.startswith(FORM) for note in problem.notes)
+    if not problem.is_noise_open or (table.shape is not None and not has_form):
         return
     is_noisy = fit.noise.scales > 2 * SMALLEST_FACTOR  # below, residuals are the integrator's
+    is_noisy &= np.isin(table.observable, table.observable[table.is_measured])
     columns = _columns(table, (objective.noise.groups >= 0) & is_linear(problem) & is_noisy)
     shapes, gains = np.full((len(FLOORS), len(table)), np.nan), np.zeros((len(columns), len(FLOORS)))
     residuals, sizes = fit.misfit * objective.sd, mean_sizes(problem)
@@ -110,9 +115,14 @@ def _growing(fit: Fit) -> Iterator[Weighting]:
         # The residuals keep their size in sds, so that only the form can gain, and no better first guess.
         before, after = (((residuals[rows] / e) ** 2).mean(axis=-1) + 1e-300 for e in (objective.sd[rows], own))
         own *= np.sqrt(after / before)[:, None]
-        shapes[:, rows], gains[number] = own / (GUESSED_NOISE * sizes[rows]), np.log(objective.sd[rows] / own).sum(1)
+        shapes[:, rows], gains[number] = (
+            own / (GUESSED_NOISE * sizes[rows]),
+            np.log(objective.sd[rows] / own) @ table.is_measured[rows],
+        )
     choice = np.log(len(FLOORS))
     is_own = gains.max(axis=1, initial=0.0) > choice
+    if has_form:  # it may have been found along a wrong course
+        yield Weighting("", float(choice), np.ones(len(table)), None, is_form=True)
     if not is_own.any() and gains.sum(axis=0).max() < 1:  # spares plain noise the refits
         return
     ways = [(dict.fromkeys(range(len(columns)), place), -choice) for place in range(len(FLOORS))]
@@ -125,15 +135,17 @@ def _growing(fit: Fit) -> Iterator[Weighting]:
             shape[columns[number]] = shapes[place, columns[number]]
         is_mixed = max(FLOORS[place] for place in places.values()) > PROPORTIONAL
         form = "constant at low values and proportional at high ones" if is_mixed else "proportional to the value"
-        note = f"The noise{_names(problem, ~np.isnan(shape))} was found to be {form}."
-        yield Weighting(note, float(log_prior), np.ones(len(table)), shape)
+        note = f"{FORM}{_names(problem, ~np.isnan(shape))} was found to be {form}."
+        yield Weighting(note, float(log_prior), np.ones(len(table)), shape, is_form=True)
 
 
 def _averaged(fit: Fit) -> Iterator[Weighting]:
     """All that replicates say of the model is in their mean, however much of their error they share."""
     objective = fit.variant.objective
     problem, table = objective.problem, objective.problem.measurements
-    keys = np.column_stack([table.condition, table.observable, table.time])
+    keys = np.column_stack(
+        [table.condition, table.observable, table.time, np.where(table.is_measured, np.inf, table.value)]
+    )
     _, first, sample = np.unique(keys, axis=0, return_index=True, return_inverse=True)
     if len(first) == len(table):
         return
@@ -141,13 +153,16 @@ def _averaged(fit: Fit) -> Iterator[Weighting]:
     measured, counts = objective.residuals.measured, np.bincount(sample)[sample]
     sd, misfit = np.sqrt(means(objective.sd**2, sample))[sample], means(fit.misfit, sample)[sample]
     averaged, log_density, between, apart = np.zeros(len(table), bool), 0.0, 0.0, 0
-    for rows in _columns(table, np.isin(table.observable, table.observable[counts > 1])):
+    for rows in _columns(
+        table, table.is_measured & np.isin(table.observable, table.observable[table.is_measured & (counts > 1)])
+    ):
         scatter = within(measured[rows], sample[rows], sd[rows])
         if scatter.variance < 1e-12:  # copies are a fault of the table
             return
         averaged[rows], log_density = True, log_density + scatter.log_density
         between, apart = between + misfit[rows] @ misfit[rows] / scatter.variance, apart + len(rows) - scatter.degrees
     if between > SHARED * apart:
+        averaged = np.isin(table.observable, table.observable[averaged])
         note = (
             f"The replicates{_names(problem, averaged)} agree better with each other than with any fit, as if they "
             "shared their sample's error. Each sample counts once, by its mean."
@@ -162,7 +177,8 @@ def _smoothed(fit: Fit) -> Iterator[Weighting]:
     problem, table = fit.variant.objective.problem, fit.variant.objective.problem.measurements
     sd, is_rough = table.sd.copy(), np.zeros(len(table), bool)
     for rows in _columns(table, ~np.isnan(table.sd)):
-        if len(rows) >= FEWEST_SDS and np.ptp(sd[rows]):
+        curves, given = (len(np.unique(each[rows])) for each in (table.condition, sd))
+        if len(rows) >= FEWEST_SDS and given > curves:  # one sd for each curve is the experimenter's own
             smooth = smoothed_sds(sd[rows], np.where(is_linear(problem), table.value, 1.0)[rows])
             if np.median(np.abs(np.log(sd[rows] / smooth))) > ROUGH:
                 sd[rows], is_rough[rows] = smooth, True

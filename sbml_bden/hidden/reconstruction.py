@@ -225,7 +225,11 @@ class _Solved:
         sizes = sum((each**2).sum(axis=1) for each in self.inputs)
         groups = now.variant.objective.noise.groups + 1
         squares, degrees = (
-            np.bincount(groups, each) + GROUP_DEGREES for each in (self._residuals**2 / now.weights, freedom)
+            np.bincount(groups, each) + GROUP_DEGREES
+            for each in (
+                self._residuals**2 / now.weights,
+                freedom * now.variant.objective.problem.measurements.is_measured,
+            )
         )
         weights = np.where(groups > 0, (degrees / squares)[groups], 1.0)
         return np.minimum(np.sqrt(sizes / np.maximum(counts, 1e-9)), LARGEST), prior, weights

@@ -60,7 +60,15 @@ FREE_INPUTS = {"state": 0.42, "reaction": 0.13, "transfer": 0.15, "rate": 0.3}
 MOST_SEPARATE = 6  # conditions that may each have a free input of their own
 
 # The table: the slips that public bug reports show
-TABLE_KINDS = {"time_unit": 0.2, "factor": 0.4, "labels": 0.1, "cells": 0.15, "repeats": 0.05, "around_dose": 0.1}
+TABLE_KINDS = {
+    "time_unit": 0.2,
+    "factor": 0.4,
+    "floor": 0.1,
+    "labels": 0.1,
+    "cells": 0.15,
+    "repeats": 0.05,
+    "around_dose": 0.1,
+}
 TIME_UNITS = {7: 0.02, 24: 0.15, 60: 0.6, 1000: 0.05, 1440: 0.03, 3600: 0.12, 86400: 0.03}
 FACTOR_SHARES = {  # of the ways in which factors fall on the rows
     "one observable": 0.55,
@@ -74,6 +82,12 @@ FACTOR_SD = 2.5  # of a factor's logarithm
 OTHER_UNIT = 0.6  # of the single factors are powers of ten: a prefix, or a percentage
 POWERS_OF_TEN, ODD_POWER = {1: 0.08, 2: 0.12, 3: 0.5, 6: 0.15, 9: 0.08}, 0.01
 SWAPPED = 0.7  # of the wrong labels; the rest name one observable for another
+FLOORS = {
+    "limit": 0.5,
+    "half": 0.15,
+    "zero": 0.15,
+    "ceiling": 0.2,
+}  # what stands for a value out of range
 ANOTHER_CELL = 0.5
 DECIMAL_SLIP = 0.1  # of the mistyped cells are off by any one power of ten
 WILD_VALUE = 0.03  # the density of the logarithm of any other

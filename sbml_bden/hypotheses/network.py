@@ -156,8 +156,9 @@ class Network:
 def _inputs(problem: Problem) -> Iterator[str]:
     """What is no state, but varies with time or between conditions."""
     model = problem.model
-    named = dict.fromkeys(name for each in problem.conditions for part in each.all_settings for name in part)
-    phases = [each for condition in problem.conditions for each in condition.all_settings]
+    conditions = [each.group or each for each in problem.conditions]  # how subjects differ is chance, and no input
+    named = dict.fromkeys(name for each in conditions for part in each.all_settings for name in part)
+    phases = [each for condition in conditions for each in condition.all_settings]
     apart = [name for name in named if len({each.get(name, model.initial.get(name)) for each in phases}) > 1]
 
     def varies(formulas: Iterable[Formula]) -> bool:

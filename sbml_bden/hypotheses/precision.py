@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import logsumexp
 
-from ..fitting.objective import Objective
+from ..fitting.objective import SPREADS, Objective
 from ..fitting.parameters import Values, Variant
 from ..inference.laplace import inverse_root
 from .beliefs import CONVERGED_TO, EXACT, FITTED, PRECISIONS, Precision
@@ -33,9 +33,8 @@ def log_probabilities(objective: Objective, among: set[str], stated: Values) -> 
         ]
         log_probability = math.log(FITTED.probability) + logsumexp(odds) - math.log(len(odds))
         if log_probability - found[EXACT] > UNLIKELY:
-            own = (design * np.sqrt(objective.noise.fit(misfit).weights)[:, None] * variant.prior.cores)[
-                :, variant.prior.groups >= 0
-            ]
+            is_own = np.array([each.scale not in (None, *SPREADS.values()) for each in variant.parameters], bool)
+            own = (design * np.sqrt(objective.noise.fit(misfit).weights)[:, None] * variant.prior.cores)[:, is_own]
             found[FITTED] = log_probability - float(np.log(inverse_root(own.T @ own).diagonal()).sum())
     return found
 

@@ -101,7 +101,9 @@ class Factors(TableFault):
         return replace(given, value=given.value / factors, sd=given.sd / np.where(is_linear(problem), factors, 1.0))
 
     def log_jacobian(self, problem: Problem) -> float:
-        return -float(np.log(self.by_row(len(problem.measurements))) @ is_linear(problem))
+        return -float(
+            np.log(self.by_row(len(problem.measurements))) @ (is_linear(problem) & problem.measurements.is_measured)
+        )
 
     def describe(self, problem: Problem) -> str:
         labels, condition = names(problem), problem.measurements.condition
@@ -189,6 +191,36 @@ class Repeats(TableFault):
     def describe(self, problem: Problem) -> str:
         cells = _listed(_cell(problem, row) for row in self.rows)
         return f"the table repeats {len(self.rows)} of its values, which now count once: {cells}"
+
+
+@dataclass(frozen=True)
+class Floor(TableFault):
+    """Values beyond an assay's range that were written as one number, with no mark. As with `Repeats`, measured ones
+    would each have had to fall within the resolution."""
+
+    kind = "floor"
+    rows: tuple[int, ...]
+    limit: float
+    side: int  # -1, or 1 for a ceiling
+    log_resolution: float
+
+    def amend(self, problem: Problem) -> Measurements:
+        given, rows = problem.measurements, list(self.rows)
+        value, censored = given.value.copy(), np.zeros(len(given), np.int8)
+        censored += 0 if given.censored is None else given.censored
+        value[rows], censored[rows] = self.limit, self.side
+        return replace(given, value=value, censored=censored)
+
+    def log_jacobian(self, problem: Problem) -> float:
+        return -self.log_resolution
+
+    def describe(self, problem: Problem) -> str:
+        name, sign = ("floor", "<") if self.side < 0 else ("ceiling", ">")
+        written, labels = problem.measurements.value[self.rows[0]], _listed(names(problem)[list(self.rows)])
+        return (
+            f"the table has a {name} at {written:.6g}, where {len(self.rows)} values of {labels} lie: "
+            f"write them as {sign}{self.limit:.6g}"
+        )
 
 
 @dataclass(frozen=True)

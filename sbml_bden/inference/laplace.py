@@ -12,6 +12,7 @@ from .noise import Noise, NoiseFit
 
 TAIL = 5.0  # the power by which a heavy tail falls: Student's t with 4 degrees of freedom
 SETTLED = 0.08  # the relative change of a scale below which it is not worth another round
+CENSORED_ROUNDS = 8
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,7 @@ class Laplace:
     determined: float  # the effective number of parameters
     occam: float  # the part of the log evidence that does not depend on the parameters
     log_evidence: float
+    shifts: np.ndarray | float = 0.0  # (measurement,) of the residuals that it was solved with, where they are censored
 
     def evidence_at(self, position: np.ndarray, noise: NoiseFit) -> float:
         """The log evidence, were this the best position and this the verdict on its residuals."""
@@ -116,12 +118,16 @@ def solve(
 ) -> Laplace:
     """Fit a model with this `misfit` and `design` (measurement, parameter) at `position`, as if it were linear.
 
-    In up to three rounds, the groups' scales and the noise move toward their best too.
+    In up to three rounds, the groups' scales and the noise move toward their best too. Censored values may need more,
+    as a limit holds only once a prediction has come near it.
     """
-    target, fit = misfit + design @ position, start
-    for remaining in (2, 1, 0):
-        spread, used, root_weights = prior.spread(position), fit, np.sqrt(fit.weights)
-        weighted, wanted = design * root_weights[:, None] * spread, root_weights * target
+    limits = noise.limits
+    design = limits.unfolded(misfit, design)
+    target, fit = limits.unfolded(misfit) + design @ position, start
+    for remaining in reversed(range(CENSORED_ROUNDS if limits else 3)):
+        weights, shifts = limits.as_squares(misfit, fit.weights) if limits else (fit.weights, 0.0)
+        spread, used, root_weights = prior.spread(position), fit, np.sqrt(weights)
+        weighted, wanted = design * root_weights[:, None] * spread, root_weights * (target + shifts)
         if widening:
             weighted = np.vstack([weighted, widening.design * spread])
             wanted = np.append(wanted, widening.misfit + widening.design @ position)
@@ -129,12 +135,14 @@ def solve(
         whitened = (root @ (wanted @ weighted + prior.mean / spread)) @ root
         determined = 1 - np.einsum("ij,ij->j", root, root)
         count, mean = float(determined.sum()), whitened * spread
-        fit = noise.fit(target - design @ mean, count)
+        fit = noise.fit(misfit := limits.folded(target - design @ mean), count)
         better, occam = rescaled(prior, whitened, determined)
         occam += float(np.log(root.diagonal()).sum()) - count * math.log(used.factor)
         changes = np.append(better.scales / prior.scales, fit.factor / used.factor)
+        if limits:
+            changes = np.append(changes, 1 + (limits.as_squares(misfit, used.weights)[0] - weights) / used.weights)
         if not remaining or (np.abs(changes - 1).max() < SETTLED and np.array_equal(fit.outliers, used.outliers)):
             break
         prior = better
     evidence = fit.score - prior.penalty(mean) + occam + (widening.gain(mean - position) if widening else 0.0)
-    return Laplace(prior, spread, used.weights, mean, root * spread, count, occam, evidence)
+    return Laplace(prior, spread, weights, mean, root * spread, count, occam, evidence, shifts)

@@ -32,6 +32,7 @@ def fit(result: Findings, condition: str | None = None, observables: Sequence[st
     for axes, name in zip(grid, names, strict=True):
         course, measured = courses[courses["name"] == name], points[points["observable"] == name]
         _course(axes, course)
+        measured = on_one_scale(measured, course, "corrected")
         draw_measurements(axes, measured, course["time"].to_numpy(float), MODELS)
     legend(figure)
     return figure
@@ -195,6 +196,20 @@ def _course(axes: Axes, course: pd.DataFrame) -> None:
         axes.plot(course["time"].to_numpy(), course[model].to_numpy(), line, color=colour, linewidth=1.3, label=title)
 
 
+def on_one_scale(points: pd.DataFrame, course: pd.DataFrame, model: str) -> pd.DataFrame:
+    """One observable's points from several batches, each brought to the scale of the `model`'s drawn course."""
+    if "batch" not in points or points["batch"].nunique() < 2 or len(course) < 2:
+        return points
+    drawn = pd.Series(np.interp(points["time"], course["time"], course[model]), points.index)
+    spans = [
+        each.groupby(points["batch"]).transform(lambda own: np.ptp(own) or own.mean())
+        for each in (drawn, points[model])
+    ]
+    factor = (spans[0] / spans[1]).replace(np.inf, np.nan).fillna(1.0)
+    value, sd = drawn + factor * (points["value"] - points[model]), points["sd"]
+    return points.assign(value=value, sd=sd.mask(points["scale"] == "lin", factor * sd))
+
+
 def draw_measurements(axes: Axes, points: pd.DataFrame, course_times: np.ndarray, models: Mapping[str, tuple]) -> None:
     """With the predictions of `models`, laid out as `MODELS`, where no curve shows them."""
     time, value, sd = (points[name].to_numpy(float) for name in ("time", "value", "sd"))
@@ -213,5 +228,9 @@ def draw_measurements(axes: Axes, points: pd.DataFrame, course_times: np.ndarray
     with np.errstate(over="ignore", invalid="ignore"):
         factor = np.exp(np.where(scale == "log10", np.log(10), 1.0) * sd)
         low, high = np.where(scale == "lin", [value - sd, value + sd], [value / factor, value * factor])
-    axes.vlines(time, low, high, color=INK, linewidth=0.6)
-    axes.plot(time, value, "o", color=INK, markersize=2.8, label="measured")
+    sign = points["censored"].to_numpy() if "censored" in points else np.full(len(time), "")
+    axes.vlines(time[sign == ""], low[sign == ""], high[sign == ""], color=INK, linewidth=0.6)
+    axes.plot(time[sign == ""], value[sign == ""], "o", color=INK, markersize=2.8, label="measured")
+    for each, marker, title in (("<", "v", "below this limit"), (">", "^", "above this limit")):
+        if (rows := sign == each).any():
+            axes.plot(time[rows], value[rows], marker, color=INK, fillstyle="none", markersize=4, label=title)

@@ -5,7 +5,7 @@ from dataclasses import asdict
 import pandas as pd
 
 from ..data.periods import is_timed, timed_rows
-from ..data.problem import Problem
+from ..data.problem import Problem, marks
 from ..findings import Findings
 from ..model.formula import Call, text
 
@@ -46,6 +46,7 @@ def data_tables(problem: Problem) -> dict[str, pd.DataFrame]:
         "observable": [problem.observables[index].name for index in given.observable],
         "value": given.value,
         "sd": given.sd,
+        **marks(problem),
     }
     conditions: list[dict] = [
         {"condition": each.name} | {name: text(v) if isinstance(v, Call) else v for name, v in each.settings.items()}

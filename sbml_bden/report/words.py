@@ -1,7 +1,7 @@
 """The findings in a modeller's words, shared by the terminal and the report."""
 
 import math
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable, Mapping, Sized
 from itertools import chain
 
 from ..findings import Estimate, Explanation, Findings
@@ -116,6 +116,11 @@ def estimated_sd(name: str, sd: float, scale: str, size: float) -> str:
     return f"{name} {number(sd)} " + (f"(mean value {number(size)})" if scale == "lin" else f"(on the {scale} scale)")
 
 
+def variation(spreads: Mapping[str, float]) -> list[str]:
+    sizes = (f"{name} {100 * size:.0f} %" for name, size in spreads.items())
+    return [f"Inferred spread: {listing(sizes)}."] * bool(spreads)
+
+
 def cautions(findings: Findings) -> list[str]:
     found = list(findings.problem.notes)
     top, model = findings.explanations[0], findings.problem.model
@@ -134,6 +139,7 @@ def cautions(findings: Findings) -> list[str]:
     if sds := findings.diagnostics.get("estimated_sd"):
         listed = listing(estimated_sd(name, **each) for name, each in sds.items())
         found.append(f"Estimated sd: {readable(model, listed)}.")
+    found += variation(findings.diagnostics.get("spreads", {}))
     if (factor := findings.diagnostics.get("noise_factor") or 1) > 1.5:
         found.append(f"The measurements scatter around the best fit by about {factor:.2g} times their stated sd.")
     if outliers := findings.diagnostics.get("outliers"):

@@ -9,15 +9,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from ..data.problem import is_linear
+from ..data.problem import Measurements, is_linear
 from ..errors import InputError
 from ..fitting.local import Fit
+from ..fitting.objective import Objective
 from ..hypotheses import beliefs
 from ..hypotheses.table import (
     TIME_UNITS,
     AroundDose,
     Cells,
     Factors,
+    Floor,
     Labels,
     Repeats,
     TableFault,
@@ -30,6 +32,7 @@ from ..simulation.system import System
 
 GROSS = 8.0  # of its observable's usual residuals: from here on a value may be mistyped
 MOST_DIGITS = 8
+CREEP = 1e-4  # of a plateau's level
 LONGER = 100.0  # times a course that shows no oscillation: an oscillator would take very long over more
 
 
@@ -39,14 +42,14 @@ class Amendment(NamedTuple):
 
 
 def amendments(fit: Fit) -> list[Amendment]:
-    return [*factors(fit), *labels(fit), *cells(fit), *repeats(fit), *around_doses(fit)]
+    return [*factors(fit), *labels(fit), *cells(fit), *repeats(fit), *floors(fit), *around_doses(fit)]
 
 
 def _gain(fit: Fit, misfit: np.ndarray, kept: np.ndarray | slice = slice(None)) -> float:
     """Of these residuals over the fit's own, if only the `kept` rows remain."""
     objective = fit.variant.objective
     noise = objective.noise.only(kept).fit(misfit[kept], fit.posterior.determined)
-    return noise.score - fit.noise.score + float(np.log(objective.sd).sum() - np.log(objective.sd[kept]).sum())
+    return noise.score - fit.noise.score + float(objective.log_sd.sum() - objective.log_sd[kept].sum())
 
 
 def _gain_of(fit: Fit, prediction: np.ndarray) -> float:
@@ -167,7 +170,7 @@ def cells(fit: Fit) -> Iterator[Amendment]:
     worst = [
         row
         for row in np.argsort(-size / usual, kind="stable")[: max(3, len(size) // 20)].tolist()
-        if size[row] > GROSS * usual[row]
+        if size[row] > GROSS * usual[row] and problem.measurements.is_measured[row]
     ]
     for count, row in enumerate(worst, 1):
         misfit[row], kept[row] = shifted[row], is_shift[row]
@@ -190,15 +193,60 @@ def repeats(fit: Fit) -> Iterator[Amendment]:
         return
     _, same = np.unique(keys[:, :2], axis=0, return_inverse=True)
     is_copy = ~np.isin(np.arange(count), first) & (np.bincount(same[first])[same] == 1) & (given.value != 0)
-    if (is_copy := is_copy & (given.time > 0)).any():
-        digits = np.median(
-            [len(f"{each:.{MOST_DIGITS - 1}e}".split("e")[0].strip("-0")) - 1 for each in given.value[given.value != 0]]
-        )
-        steps = 10 ** (np.floor(np.log10(np.abs(given.value[is_copy]))) + 1 - digits)
-        resolution = np.log(steps * objective.residuals.slope(given.value)[is_copy]).sum()
+    if (is_copy := is_copy & (given.time > 0) & given.is_measured).any():
+        resolution = np.log(_resolutions(objective, is_copy)).sum()
         log_prior = -math.log(len(first)) - _log_choices(len(first), min(is_copy.sum(), len(first)))
         fault = Repeats(log_prior, tuple(np.flatnonzero(is_copy).tolist()), float(resolution))
         yield Amendment(fault, _gain(fit, fit.misfit, ~is_copy) - float(resolution))
+
+
+def floors(fit: Fit) -> Iterator[Amendment]:
+    """An observable's least or greatest value, written several times. The limit is that number, or, if it stands for
+    half the limit or is 0, lies between it and the next value."""
+    objective, prediction = fit.variant.objective, fit.trajectory.prediction
+    problem, given = objective.problem, objective.problem.measurements
+    for side, rows, nearest in _extreme_ties(given):
+        written, ways = float(given.value[rows[0]]), {}
+        if side > 0 or written > 0:
+            ways["ceiling" if side > 0 else "limit"] = written
+        if side < 0 and 0 < 2 * written <= nearest:
+            ways["half"] = 2 * written
+        if side < 0 and written == 0:
+            ways["zero"] = nearest
+        # A true 0 is as likely as any other value that the model predicts, so its ties count for nothing.
+        widths = math.sqrt(2 * math.pi) * objective.sd[rows] * fit.noise.scales[rows]
+        resolution = np.log(np.minimum(_resolutions(objective, rows), widths) if written else widths)
+        for way, limit in ways.items():
+            fault = Floor(math.log(beliefs.FLOORS[way]), tuple(rows.tolist()), limit, side, float(resolution.sum()))
+            other = objective.reweighed(replace(problem, measurements=fault.amend(problem)))
+            gain = other.noise.fit(other.misfit(prediction), fit.posterior.determined).score - fit.noise.score
+            gain += objective.log_sd.sum() - other.log_sd.sum()
+            if gain - np.log(widths).sum() > beliefs.VISIBLE**2 / 2:  # else the model itself levels off there
+                yield Amendment(fault, float(gain - resolution.sum()))
+
+
+def _extreme_ties(given: Measurements) -> Iterator[tuple[int, np.ndarray, float]]:
+    """The side, the rows, and the nearest other value. Observables with the same extreme share an assay."""
+    used = given.is_measured & (given.time > 0)
+    for side in (-1, 1):
+        extremes = np.full(given.observable.max() + 1, -np.inf)
+        np.maximum.at(extremes, given.observable[used], side * given.value[used])
+        is_extreme = used & (side * given.value == extremes[given.observable])
+        values, counts = np.unique(given.value[is_extreme], return_counts=True)
+        for value in values[counts > 1]:
+            rows = is_extreme & (given.value == value)
+            others = given.value[used & ~rows & np.isin(given.observable, given.observable[rows])]
+            nearest = side * (side * others).max() if len(others) else value
+            # A course without noise creeps up to its plateau; and copies of one sample are no ties.
+            if abs(nearest - value) > CREEP * abs(value) and len(np.unique(given.time[rows])) > 1:
+                yield side, np.flatnonzero(rows), float(nearest)
+
+
+def _resolutions(objective: Objective, rows: np.ndarray) -> np.ndarray:
+    """The steps of these values' last written digits, on the scale of their noise."""
+    value = objective.problem.measurements.value
+    digits = np.median([len(f"{each:.{MOST_DIGITS - 1}e}".split("e")[0].strip("-0")) - 1 for each in value[value != 0]])
+    return 10 ** (np.floor(np.log10(np.abs(value[rows]))) + 1 - digits) * objective.residuals.slope(value)[rows]
 
 
 def around_doses(fit: Fit) -> Iterator[Amendment]:

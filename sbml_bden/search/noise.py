@@ -9,7 +9,7 @@ from ..hypotheses.prior import Priors
 from ..hypotheses.table import Table, TimeUnit
 from .archive import Entrant, Fitted
 from .loop import Search
-from .tables import Reading, read_on
+from .tables import Reading, expected_of_slips, read_on
 
 
 class _Restart(NamedTuple):
@@ -70,7 +70,9 @@ def _reweighed(readings: Sequence[Reading], is_final: bool) -> _Restart | None:
                     found.append((better.gain - behind, better.weighting, reading))
     if not found:
         return None
-    _, weighting, reading = max(found, key=lambda each: each[0])
+    gain, weighting, reading = max(found, key=lambda each: each[0])
+    if not is_final and expected_of_slips(given) > best.score + gain:
+        return None
     search.report("weighing the measurements anew")
     table, priors = Table(weighting.apply(problem)), search.archive.priors
     known = _witnesses(given if any(isinstance(each, TimeUnit) for each, _ in reading.table.faults) else reading)

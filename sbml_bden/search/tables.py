@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
-import numpy as np
-
 from ..errors import InputError
 from ..fitting.objective import Objective
 from ..hypotheses.beliefs import ROUGH, TABLE_KINDS, VISIBLE
@@ -32,9 +30,9 @@ class Reading:
 
     @classmethod
     def of(cls, table: Table, search: Search) -> Self:
-        priors, sd = search.archive.priors, search.archive.objective.sd
+        priors, log_sd = search.archive.priors, search.archive.objective.log_sd
         faults = sum(_log_prior(fault, priors) + fault.log_jacobian(problem) for fault, problem in table.faults)
-        return cls(table, search, faults - float(np.log(sd).sum()))
+        return cls(table, search, faults - float(log_sd.sum()))
 
     @property
     def score(self) -> float:
@@ -80,6 +78,12 @@ def read_on(first: Reading) -> list[Reading]:
                 _carry_back(reading, best)
                 leads = [*_leads(reading), *(each for each in leads if each.expected > reading.score - MARGIN)]
     return readings
+
+
+def expected_of_slips(reading: Reading) -> float:
+    """The best score that its fits lead one to expect of an amended table."""
+    is_doubted = "data" in reading.search.archive.priors.shares
+    return max((each.expected for each in _leads(reading)), default=-math.inf) if is_doubted else -math.inf
 
 
 def _log_prior(fault: TableFault, priors: Priors) -> float:

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..data.problem import Measurements
 from ..errors import InputError
+from ..inference.censoring import Limits
 from .deviations import Deviations
 from .system import System
 
@@ -20,7 +21,7 @@ class Residuals:
         self._logged = np.flatnonzero(self._base)
         self._tiny = 1e-12 * np.abs(measurements.value[self._logged])
         self.measured = self.transformed(measurements.value)
-        self.sd = measurements.sd.copy()
+        self.sd, self._limits = measurements.sd.copy(), Limits(measurements.censored)
         if any(each.noise is not None for each in problem.observables):
             self.sd = np.where(np.isnan(self.sd), Deviations(system)(system.trajectory), self.sd)
         prediction = system.trajectory.prediction
@@ -37,10 +38,11 @@ class Residuals:
         return values
 
     def slope(self, prediction: np.ndarray) -> np.ndarray:
-        """The derivative of `transformed`."""
+        """The derivative of `transformed`, folded as the residuals are."""
         slope = np.ones(len(prediction))
         slope[self._logged] = self._base[self._logged] / np.maximum(prediction[self._logged], 1e6 * self._tiny)
-        return slope
+        return slope * self._limits.folding(self(prediction)) if self._limits else slope
 
     def __call__(self, prediction: np.ndarray) -> np.ndarray:
-        return self.measured - self.transformed(prediction)
+        """Next to 0 where the prediction keeps to a censored value's limit."""
+        return self._limits.folded(self.measured - self.transformed(prediction))

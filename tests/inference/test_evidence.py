@@ -6,6 +6,7 @@ from scipy import stats
 from scipy.special import logsumexp
 
 from sbml_bden.inference import noise
+from sbml_bden.inference.censoring import Limits
 from sbml_bden.inference.correlation import correlate
 from sbml_bden.inference.laplace import Prior, solve
 from sbml_bden.inference.likelihood import Likelihood
@@ -20,6 +21,8 @@ STATED = Noise(np.full(COUNT, -1))
 
 class Normal:
     """Noise for which Laplace's approximation is exact."""
+
+    limits = Limits()
 
     def fit(self, residuals, spent=0.0):
         ones = np.ones(len(residuals))

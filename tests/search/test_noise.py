@@ -87,3 +87,42 @@ def test_smoothing_recovers_the_sds_and_keeps_one_that_was_meant_to_be_large():
     given = np.random.default_rng(0).normal(0, true, (3, 300)).std(axis=0, ddof=1)
     given[7] = true[7] = 1000.0
     assert smoothed_sds(given, value) == pytest.approx(true, rel=0.1)
+
+
+def floored(model):
+    table = measure(model, "ABC", TIMES, noise=0.02).drop(columns="condition")
+    return table.assign(value=table.value.clip(lower=0.6))
+
+
+def censored(model):
+    return floored(model).astype({"value": object}).replace({"value": {0.6: "<0.6"}})
+
+
+def on_plates(model):
+    plates = [measure(model, "ABC", TIMES, seed=number).assign(plate=number) for number in range(3)]
+    table = pd.concat(plates).drop(columns="sd")
+    return table.assign(value=table.value * np.array([0.75, 1.0, 1.3])[table.plate])
+
+
+def of_patients(model):
+    constants = np.random.default_rng(0).lognormal(np.log([0.9, 0.6, 0.7]), 0.25, (5, 3))
+    starts = [dict(zip(("k1", "k2", "k3"), each, strict=True)) for each in constants]
+    return measure(model, "ABC", TIMES[::2], starts=starts).rename(columns={"condition": "patient"})
+
+
+@pytest.mark.parametrize(
+    ("table", "words"), [(censored, "below a limit"), (on_plates, "spread: batches"), (of_patients, "spread: ")]
+)
+def test_what_the_table_says_of_its_noise_is_used_and_hides_no_gap(table, words):
+    result = sbml_bden.diagnose(CHAIN, table(CHAIN))
+    assert is_accepted(result) and words in str(result)
+    assert result.diagnostics["spreads"].get("constants", 0.25) == pytest.approx(0.25, rel=0.4)
+    assert finds_the_loop(sbml_bden.diagnose(CHAIN, table(LOOP)))
+
+
+def test_a_floor_is_amended_into_censored_values():
+    result = sbml_bden.diagnose(CHAIN, table := floored(CHAIN))
+    top = result.explanations[0]
+    assert (top.verdict, top.kinds, result.explained) == ("data", ("floor",), True) and "<0.6" in top.description
+    assert (result.amended.censored == -1).tolist() == (table.value == 0.6).tolist()
+    assert finds_the_loop(sbml_bden.diagnose(CHAIN, floored(LOOP)))
