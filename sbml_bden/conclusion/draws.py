@@ -1,7 +1,8 @@
 """Draws of the hidden input that a hypothesis stands for.
 
 Where it names a mechanism, they are the elastic net's, on the states that the mechanism changes and without it, so
-that they can check it. Where it is a hidden input itself, they are its own.
+that they can check it. Where it is a hidden input itself, or has more faults than the elastic net follows at once,
+they are its own.
 """
 
 from dataclasses import dataclass, field
@@ -38,7 +39,7 @@ def input_draws(archive: Archive, fitted: Fitted, is_top: bool, random: np.rando
     if fitted.hypothesis.is_free:
         return _of_free_inputs(fitted, is_top, random)
     positions = fit.position + random.standard_normal((DRAWS, len(fit.position))) @ fit.posterior.root
-    if not edits or fitted.revision.inputs:
+    if not edits or fitted.revision.inputs or len(fitted.hypothesis.faults) > MOST_DIRECTIONS:
         return InputDraws(positions, _own_pushes(fitted, positions) if edits else {})
     push = Undone(fitted, edits).push()
     return (

@@ -13,6 +13,7 @@ from ..hypotheses.hypothesis import Fault, Hypothesis
 from ..hypotheses.prior import Priors
 from ..search.archive import Archive, Fitted
 from ..search.loop import Search
+from ..search.moves import FEW_FAULTS
 from .effects import Undone
 
 REPORTED_MARGIN = 10.0
@@ -55,7 +56,7 @@ class Weighed:
 def _trust(priors: Priors, hypothesis: Hypothesis, fault: Fault) -> float:
     """Of several faults some may be stand-ins: the more likely so, the more there are and the more contrived."""
     odds = (len(hypothesis.faults) - 1) * MISSED * np.exp(priors.of_ordinary_fault - priors.of_edit(fault[0]))
-    return 1 / (1 + min(odds, 1.0))
+    return 1 / (1 + min(float(odds), 1.0))
 
 
 def _faults(priors: Priors, fitted: Fitted) -> list[FittedFault]:
@@ -91,7 +92,8 @@ def weigh(archive: Archive) -> list[Weighed]:
     """Most probable first. The probabilities leave room for what the search may have missed."""
     ranked = archive.ranked
     least = ranked[0].score - REPORTED_MARGIN
-    fits = [each for place, each in enumerate(ranked[:MOST]) if place < FEWEST or each.score > least]
+    most = MOST * FEW_FAULTS // max(len(ranked[0].hypothesis.faults), FEW_FAULTS)  # each fault costs a simulation
+    fits = [each for place, each in enumerate(ranked[:most]) if place < FEWEST or each.score > least]
     fits += [each for each in ranked if not each.hypothesis.edits and each not in fits]
     fits += [each for each in ranked if each.hypothesis.is_free and each not in fits][:1]
     faults = [_faults(archive.priors, each) for each in fits]

@@ -1,6 +1,6 @@
 """The forms of a missing reaction, each with its share of the prior.
 
-Letters are roles. A, B and C are distinct states. E and F are states or inputs, but not the reactant A; U is an input.
+Letters are roles. A to D are distinct states. E and F are states or inputs, but not the reactant A; U is an input.
 """
 
 import math
@@ -9,6 +9,9 @@ from functools import cached_property
 from itertools import combinations
 
 from ..model.edits import parse_equation
+
+MOVED = "ABCD"
+RARE = 0.001  # the share of a form that is not listed here, which only a regression on precise data proposes
 
 
 @dataclass(frozen=True)
@@ -49,14 +52,14 @@ class Form:
 
         def part(role: str) -> tuple:
             saturations = [hill for each, hill in self.forward.saturations if each == role]
-            return role in "ABC", role == "U", self.effect.get(role), self.forward.factors.count(role), saturations
+            return role in MOVED, role == "U", self.effect.get(role), self.forward.factors.count(role), saturations
 
         is_exchange = self.backward is not None and self.effect == {"A": -1, "B": 1} and self.forward == Law("A")
         return [("A", "B")] if is_exchange else [(a, b) for a, b in combinations(self.roles, 2) if part(a) == part(b)]
 
     @property
     def is_mass_action(self) -> bool:
-        return not self.backward and not self.forward.saturations and set(self.forward.factors) <= set("ABC")
+        return not self.backward and not self.forward.saturations and set(self.forward.factors) <= set(MOVED)
 
     @property
     def is_compound(self) -> bool:
@@ -66,7 +69,7 @@ class Form:
     def count(self, states: int, inputs: int) -> float:
         """How many reactions of this form a model could lack."""
         choices = {"E": states + inputs - ("A" in self.effect), "F": states + inputs - 1, "U": inputs}
-        own = math.perm(states, sum(role in "ABC" for role in self.roles))
+        own = math.perm(states, sum(role in MOVED for role in self.roles))
         return max(own * math.prod(choices.get(role, 1) for role in self.roles) / 2 ** len(self.twins), 1.0)
 
 

@@ -14,10 +14,12 @@ from .archive import Entrant, Fitted
 from .directions import Located
 from .moves import LITTLE_TRUST, ROUND, SECOND_CHANCES, Moves
 from .outlook import Outlook
+from .regression import missing_terms
 from .screen import View, view_of
 from .shortlist import Candidate, Ranking, in_turns
 from .start import Start
 from .stepwise import Stepwise
+from .terms import as_reactions
 
 FAR = 50.0  # the chi-square a point from which the model's own course is a doubtful start
 TRUSTS = (1.0, LITTLE_TRUST)  # the powers of a screen's evidence by which a doubtful course ranks the edits
@@ -64,6 +66,16 @@ class Looks:
             fallen = [each for each in lists[0][:SECOND_CHANCES] if moves.is_open(each.hypothesis)]
             moves.lead_in([each for each in fallen if not each.hypothesis.is_free], view)
         return survey.located
+
+    def regression(self) -> bool:
+        """False unless the data are precise enough for it, and it finds something."""
+        archive = self._archive
+        found = [as_reactions(each, archive.sizes) for each in missing_terms(archive.objective)]
+        if entrants := [
+            Entrant(Hypothesis(frozenset(each)), [Start(self._moves.given, each)]) for each in found if each
+        ]:
+            archive.enter(entrants, from_afar=True)
+        return bool(entrants)
 
     def stepwise(self, as_given: Reconstruction, budget: float) -> None:
         """With exact constants or guessed ones, whichever the hidden inputs leave likelier."""

@@ -18,7 +18,7 @@ from .moves import Moves
 from .outlook import Outlook
 from .start import Start
 
-EFFORT, WORK = 9000, 1.5e9  # the most linearisations, and the most arithmetic in them
+EFFORT, RUNS, WORK = 9000, 45_000, 1.5e9  # the most linearisations, and the most conditions and arithmetic in them
 FIRST_PASS, LEAST_EFFORT = 500, 1200
 STEPWISE = 0.4  # of the effort may go to stepwise regression
 RESERVE = 0.25  # of the effort is kept for following up what other starts find
@@ -35,7 +35,7 @@ def finished(first: "Search") -> "Search":
     """The time grid suits the given model. If it cannot follow the leader, search again on a finer one."""
     first.run()
     archive = first.archive
-    if (finer := regridded(archive.best.fit)) is None:
+    if first.is_solved or (finer := regridded(archive.best.fit)) is None:
         return first
     second = Search(finer, archive.priors, first.seed, first.report, archive.sizes)
     second.begin([Entrant(each.hypothesis, [each.start]) for each in archive.ranked[:CARRIED_OVER]])
@@ -59,14 +59,19 @@ class Search:
         self._looks = Looks(self.moves, self.outlook)
         states = objective.system.trajectory.states
         work = states.size * (len(states) + len(self.archive.influential))
-        self._budget = min(max(WORK / work, LEAST_EFFORT), EFFORT)
+        self._budget = min(max(min(WORK / work, RUNS / len(objective.problem.conditions)), LEAST_EFFORT), EFFORT)
         self._made: dict[tuple[Move, Hypothesis], float] = {}  # with the score that each move was made at
-        self.is_finished = True
+        self.is_finished, self._is_read_off = True, False
 
     @property
     def is_settled(self) -> bool:
         """Whether the leader accounts for the data by one named fault or none, with constants near the given ones."""
         return self.outlook.is_clean and not self.archive.best.hypothesis.precision.is_loose
+
+    @property
+    def is_solved(self) -> bool:
+        """Whether precise data have shown the missing terms, so that other starts have nothing to add."""
+        return self._is_read_off and self.outlook.fits_well
 
     def begin(self, known: Sequence[Entrant] = ()) -> None:
         """Fit the given structure at each precision, and the hypotheses that are `known` from another search."""
@@ -86,6 +91,7 @@ class Search:
     def look(self) -> None:
         """A first pass, which is enough for one fault among good constants."""
         self.report("screening candidates")
+        self._is_read_off = self._looks.regression()
         self.located = self._looks.as_given(self.as_given.found)
         self._follow(min(FIRST_PASS, self._budget), loose=False)
 
@@ -93,7 +99,7 @@ class Search:
         archive = self.archive
         self._follow(self._budget / 6, loose=False)
         idle = turn = 0
-        while idle < self.outlook.patience and archive.effort < (1 - RESERVE) * self._budget:
+        while not self.is_solved and idle < self.outlook.patience and archive.effort < (1 - RESERVE) * self._budget:
             self.report("trying other starts")
             before = archive.best
             self._widen(turn)

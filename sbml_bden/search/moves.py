@@ -22,6 +22,7 @@ from .survey import Survey
 
 SCREEN, ROUND = 40, 3  # what a screen and a round of continuation cost, in linearisations
 LITTLE_TRUST = 0.1  # the power of a screen's evidence by which it ranks edits where it is in doubt
+FEW_FAULTS = 3
 LIKELIEST = 10  # edits that one move fits without a screen to vouch for them
 SECOND_CHANCES = 4  # of a screen's best edits are led in, if shooting fails
 FIRSTS = 5  # of the exact and of the rough hypotheses get the other precision, however far behind they are
@@ -75,10 +76,13 @@ class Moves:
         """Another edit in the place of each fault, or of all, along this fit's course."""
         hypothesis, view, candidates = fitted.hypothesis, view_of(fitted.fit), []
         baseline = self._baselines.get(fitted) or Screen(self.archive, hypothesis, fitted.start, view).baseline
-        for edits in (*hypothesis.faults, *[tuple(hypothesis.ordered)] * (len(hypothesis.faults) > 1)):
+        faults = hypothesis.faults
+        if is_sketch := len(faults) > FEW_FAULTS:  # a screen for each would take all the effort
+            faults = sorted(faults, key=lambda each: self.archive.priors.of_edit(each[0]))[: 2 * FEW_FAULTS]
+        for edits in (*faults, *[tuple(hypothesis.ordered)] * (len(faults) > 1)):
             base = hypothesis.without(edits)
             is_term = len(edits) == 1 and edits[0].verdict == "missing" and edits[0].kind != "hidden_input"
-            for each in (view, view._replace(responds=True))[: 1 + is_term]:
+            for each in (view, view._replace(responds=True))[: 1 + (is_term and not is_sketch)]:
                 ranking = Ranking(self.survey(base, fitted.start, each, fitted.revision.ids))
                 candidates += ranking.above(baseline - MARGIN - SCREEN_ERROR)
                 if not base.edits and not each.responds:  # a screen can underrate the plainest edit, such as a decay
