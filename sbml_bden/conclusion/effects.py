@@ -19,7 +19,8 @@ class Undone:
     def __init__(self, fitted: Fitted, edits: Collection[Edit]) -> None:
         self._fit, self._edits, self._objective = fitted.fit, edits, fitted.fit.variant.objective
         self._system, self._model = self._objective.system, fitted.revision.model
-        rest = Revision(fitted.revision.given, fitted.hypothesis.without(edits).ordered, fitted.revision.ids)
+        whole = fitted.revision
+        rest = Revision(whole.given, fitted.hypothesis.without(edits).ordered, whole.ids, whole.has_subjects)
         own = self._fit.variant.dynamics.names[len(self._objective.constants) :]
         self._dynamics = Dynamics(self._system, rest.fluxes, own)
 

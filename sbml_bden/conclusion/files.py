@@ -12,6 +12,7 @@ from ..model.model import Model
 from ..sbml.read import read_model
 from ..sbml.write import write_sbml
 from ..simulation.dynamics import Trajectory
+from ..simulation.subjects import has_subjects, varied
 from ..simulation.system import System
 from . import bands
 
@@ -24,6 +25,8 @@ def simulate_file(objective: Objective, model: Model, parameters: Mapping[str, f
     # An export drops the constants that an edit left unused, but a condition may still set them.
     unused = {name: value for name, value in model.initial.items() if name not in read.initial}
     read = replace(read, initial={**unused, **read.initial})
+    if has_subjects(objective.problem):
+        read = varied(read, objective.problem.model)
     problem = replace(objective.problem, model=read, parameters=parameters)
     return System(problem, tolerance=TOLERANCE, like=objective.system).trajectory
 

@@ -52,6 +52,7 @@ class Condition:
     clock_waits: bool = False  # whether the model's time stands still during `before`; in PEtab it runs from 0
     subject: str = ""  # whose course this is, in the experiment that it shares with its `group`
     group: "Condition | None" = None
+    added_factor: str = ""  # the parameter that is the subject's factor on the reactions that edits add
 
     @property
     def all_settings(self) -> list[Mapping[str, Formula]]:

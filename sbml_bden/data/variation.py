@@ -59,7 +59,9 @@ def with_subjects(problem: Problem, subject: Sequence[str], problems: list[str])
         for target, spread in _varying(problem, condition).items():
             factors[target] = add_parameter(problem, parameters, f"{target} of {name}", 1.0)
             uncertainty[factors[target]] = Uncertainty(sd=1.0, spread=spread)
-        conditions.append(replace(_varied(problem, condition, factors), name=name, subject=label, group=condition))
+        added = add_parameter(problem, parameters, f"added reactions of {name}", 1.0)
+        uncertainty[added], own = Uncertainty(sd=1.0, spread="constants"), _varied(problem, condition, factors)
+        conditions.append(replace(own, name=name, subject=label, group=condition, added_factor=added))
     if (count := len(parameters) - len(problem.parameters)) > MOST_FACTORS:
         problems.append(
             f"the {len(pairs)} subjects have {count:,} values of their own, and the limit is {MOST_FACTORS:,}; "

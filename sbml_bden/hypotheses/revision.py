@@ -12,6 +12,7 @@ from ..model.formula import Formula, plus, substitute, terms, text
 from ..model.model import Model, Reaction, Species, start_of
 from ..model.surgery import simplified
 from ..simulation.fluxes import Flux, model_fluxes
+from ..simulation.subjects import varied
 
 if TYPE_CHECKING:
     from .sizes import Sizes
@@ -107,7 +108,8 @@ def label(site: Site) -> str:
 class Revision:
     """The `given` model with edits, in order. Their constants take any `ids` that another revision gave them."""
 
-    def __init__(self, given: Model, edits: Iterable[Edit], ids: Ids | None = None) -> None:
+    def __init__(self, given: Model, edits: Iterable[Edit], ids: Ids | None = None, has_subjects: bool = False) -> None:
+        self.has_subjects = has_subjects
         self.given = self.draft = given  # edits may add species to the draft
         self.steps, self.ids = given_steps(given), dict(ids or {})
         self.inputs: list[tuple[Mapping[str, float], Formula]] = []  # hidden inputs: direction and course
@@ -169,7 +171,7 @@ class Revision:
 
     @cached_property
     def fluxes(self) -> list[Flux]:
-        fluxes = model_fluxes(self.model)
+        fluxes = model_fluxes(varied(self.model, self.given) if self.has_subjects else self.model)
         added = {name: rule for name, rule in self.model.rules.items() if name not in self.given.rules}
         return [Flux(flux.effect, substitute(flux.rate, added)) for flux in fluxes] if added else fluxes
 

@@ -20,6 +20,7 @@ from ..hypotheses.prior import Priors
 from ..hypotheses.revision import Edit, Ids, Revision
 from ..hypotheses.sizes import Sizes
 from ..simulation.runner import Runner
+from ..simulation.subjects import has_subjects
 from .start import Start
 
 MARGIN = 7.0  # a hypothesis this far below the best, in log probability, no longer matters
@@ -77,10 +78,11 @@ class Archive:
         return sorted(self.fits.values(), key=lambda each: (each is not self.best, -round(each.score, 6)))
 
     def revision(self, hypothesis: Hypothesis, ids: Ids | None = None) -> Revision:
+        model, is_varied = self.objective.problem.model, has_subjects(self.objective.problem)
         if ids:
-            return Revision(self.objective.problem.model, hypothesis.ordered, ids)
+            return Revision(model, hypothesis.ordered, ids, is_varied)
         if hypothesis.edits not in self._revisions:
-            self._revisions[hypothesis.edits] = Revision(self.objective.problem.model, hypothesis.ordered)
+            self._revisions[hypothesis.edits] = Revision(model, hypothesis.ordered, None, is_varied)
         return self._revisions[hypothesis.edits]
 
     def variant(self, hypothesis: Hypothesis, revision: Revision) -> Variant:

@@ -14,6 +14,7 @@ from . import events
 from .events import ELAPSED, RUNNING
 from .fluxes import Flux
 from .protocol import START, TICKING, protocol
+from .subjects import with_added_factor
 from .tape import ONE, ZERO, Tape
 
 TIME_ROW, PHASE_ROW, FIRST_STATE = 0, 1, 2
@@ -53,6 +54,7 @@ class Equations:
     """
 
     def __init__(self, problem: Problem, free: Sequence[str]) -> None:
+        problem = with_added_factor(problem)
         model, self.phases, self.before, carried, self.is_shifted = protocol(problem)
         spares = [*problem.model.spare_species, *(name for name in problem.new_species if not model.defines(name))]
         self.model, self._carried = model, {*carried, *spares}

@@ -2,7 +2,6 @@
 
 import pytest
 
-from sbml_bden.data.problem import subjects_factors
 from sbml_bden.sbml.read import read_model
 
 
@@ -55,7 +54,7 @@ def test_each_gel_has_its_own_scales(load, scale, names):
 def test_subjects_vary_in_what_is_neither_fixed_nor_idle(load):
     table = "patient,time,S\nAnn,1,18\nAnn,2,16\nBo,1,17\nBo,2,15\n"
     assert [set(each.settings) for each in load(table).conditions] == [{"S", "k"}] * 2
-    assert subjects_factors(load(table, constants={"k": "fixed"})) == {"S_of_subject_Ann", "S_of_subject_Bo"}
+    assert [set(each.settings) for each in load(table, constants={"k": "fixed"}).conditions] == [{"S"}] * 2
 
 
 def test_animals_that_were_measured_once_are_replicates(load):

@@ -10,7 +10,7 @@ import sbml_bden
 from sbml_bden.inference.scatter import smoothed_sds, within
 
 CHAIN = "A -> B; k1*A; B -> C; k2*B; C -> ; k3*C; A=10; B=0; C=0; k1=0.9; k2=0.6; k3=0.7"
-LOOP = CHAIN + "; C -> A; 0.25*C"
+LOOP = CHAIN + "; C -> A; back*C; back=0.25"
 TIMES = np.linspace(0.7, 8.4, 12)
 
 
@@ -105,8 +105,9 @@ def on_plates(model):
 
 
 def of_patients(model):
-    constants = np.random.default_rng(0).lognormal(np.log([0.9, 0.6, 0.7]), 0.25, (5, 3))
-    starts = [dict(zip(("k1", "k2", "k3"), each, strict=True)) for each in constants]
+    constants = np.random.default_rng(0).lognormal(np.log([0.9, 0.6, 0.7, 0.25]), 0.25, (5, 4))
+    names = [name for name in ("k1", "k2", "k3", "back") if name in model]
+    starts = [dict(zip(names, each, strict=False)) for each in constants]
     return measure(model, "ABC", TIMES[::2], starts=starts).rename(columns={"condition": "patient"})
 
 
