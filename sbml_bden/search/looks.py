@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..calibration.starts import drawn
+from ..data.problem import subjects_factors
 from ..fitting.local import begin, descend
 from ..fitting.objective import Objective
 from ..fitting.parameters import Variant
@@ -29,15 +30,23 @@ NEAR = 0.7  # the width of a draw, over that of the prior
 
 
 class AsGiven:
-    """The model with its own constants. Only what is uncertain in any case, such as a blot's scale, is fitted."""
+    """The model with its own constants. Only what is uncertain in any case, such as a blot's scale, is fitted.
+
+    The subjects' factors are not: they would bend far to hide a fault, and every edit would start from there.
+    """
 
     def __init__(self, objective: Objective) -> None:
-        system = objective.system
-        variant = self._variant = Variant(objective, system.fluxes, free_values(objective, EXACT, set(), None))
-        variant.dynamics.on(system.nominal.runner)
-        fit = begin(variant, [variant.position({})])
+        system, subjects = objective.system, subjects_factors(objective.problem)
+        free = free_values(objective, EXACT, set(), None)
+        variant = self._variant = Variant(objective, system.fluxes, free)
+        shared = Variant(objective, system.fluxes, [e for e in free if e.name not in subjects]) if subjects else variant
+        for each in (variant, shared):
+            each.dynamics.on(system.nominal.runner)
+        fit = begin(shared, [shared.position({})])
         fit = fit and descend(fit, 20)
-        self._position, own = (fit.position, fit.trajectory) if fit else (variant.position({}), system.trajectory)
+        self._position, own = (fit.position, fit.trajectory) if fit else (shared.position({}), system.trajectory)
+        if subjects:
+            self._position = variant.position(shared.named(self._position))
         is_far = not fit or np.mean(fit.misfit**2) > FAR
         self._courses = [own, through_data(variant, own)][:: -1 if is_far else 1]
         self.values, self.found = variant.named(self._position), self.reconstructed(0)
