@@ -56,6 +56,21 @@ def _sparing(fit: Fit, optional: np.ndarray) -> np.ndarray:
     return np.where(optional & ~left, 0.0, mean).clip(*fit.variant.bounds)
 
 
+def _as_given(fit: Fit, optional: np.ndarray) -> tuple[np.ndarray, float]:
+    """The position with all `optional` coordinates at 0, and the chi-square that chance could add there.
+
+    Subjects' factors make up for any shift of the population's values, so it is the shift that must be within chance.
+    """
+    if not subjects_factors(fit.variant.objective.problem):
+        return np.where(optional, 0.0, fit.position), chdtri(max(fit.posterior.determined, 1.0), BY_CHANCE)
+    covariance = fit.posterior.covariance[optional]
+    pull = np.linalg.lstsq(covariance[:, optional], fit.position[optional])[0]
+    position = np.where(optional, 0.0, fit.position - pull @ covariance).clip(*fit.variant.bounds)
+    determined = (1 - covariance[:, optional].diagonal() / fit.posterior.spread[optional] ** 2).sum()
+    allowed = chdtri(max(determined, 1.0), BY_CHANCE)
+    return position, allowed if pull @ fit.position[optional] < allowed else -np.inf
+
+
 def _exported(fitted: Fitted, own: set[str]) -> tuple[np.ndarray, np.ndarray]:
     """The position, and its misfit. Sparing constants rests on a linearisation, so a simulation must confirm it."""
     fit, variant = fitted.fit, fitted.fit.variant
@@ -74,7 +89,7 @@ def _exported(fitted: Fitted, own: set[str]) -> tuple[np.ndarray, np.ndarray]:
     spared = unmoved if fitted.hypothesis.precision.is_loose else _sparing(fit, optional)
     trials = [(spared, 3 * AFFORDABLE)] if optional.any() else []
     if trials and not fitted.hypothesis.edits:
-        trials.insert(0, (np.where(optional, 0.0, fit.position), chdtri(max(fit.posterior.determined, 1.0), BY_CHANCE)))
+        trials.insert(0, _as_given(fit, optional))
     for position, allowed in trials:
         misfit = variant.misfit(position)
         if (misfit**2 - fit.misfit**2) @ fit.noise.weights < allowed:

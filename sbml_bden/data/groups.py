@@ -1,6 +1,7 @@
 """The columns of the measurements that say whose a value is, and on which gel or plate it was measured."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 
 import numpy as np
@@ -34,5 +35,11 @@ def group_labels(
         is_needed = (cells != "").groupby(np.zeros(len(row)) if within is None else within).transform("any")
         for place in np.unique(row[is_needed & (cells == "")]).tolist():
             problems.append(f"{sheet.where(place, column)}: the name is missing; give it on every row")
+        spellings: dict[str, str] = {}
+        for first, label in cells.drop_duplicates().items():
+            other = spellings.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
+            if other != label:
+                where = sheet.where(int(row[first]), column)
+                problems.append(f"{where}: {label!r} looks like {other!r}; spell them alike, or clearly apart")
         parts.append(cells.tolist())
     return [" ".join(filter(None, each)) for each in zip(*parts, strict=True)] if parts else [""] * len(row)

@@ -205,6 +205,7 @@ def test_grouped_thousands(load, data):
         (beside(TWICE, "id", "1|1|2|2"), "column id tells rows apart"),
         (beside(TWICE, "notes", "WT|WT|KO|KO"), "column notes tells rows apart"),
         (beside(TWICE, "mouse", "WT1|WT1|KO1|KO1"), "column mouse tells rows apart"),
+        (beside(TWICE, "patient", "Ann|ann|Bo|Bo"), "row 3, column patient: 'ann' looks like 'Ann'"),
         (beside(LONG, "gel", "1|1|2|"), "row 5, column gel: the name is missing"),
         (pd.read_csv(io.StringIO(TWICE)).set_axis(["WT", "WT", "KO", "KO"]), "index, with no name tells rows apart"),
         (pd.concat(dict.fromkeys(["WT", "KO"], pd.read_csv(io.StringIO(WIDE)))), "levels with no names"),
