@@ -1,4 +1,4 @@
-"""Accuracy of the network methods: python benchmarks/granger_accuracy.py [dream4] [real] [simulated] [noise]"""
+"""Accuracy of the network methods: python benchmarks/granger_accuracy.py [dream4] [real] [simulated] [small] [noise]"""
 
 import sys
 from pathlib import Path
@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from granger_simulator import simulate
+from granger_trees import importances
 from scipy.signal import lfilter
 
 import granger
+from granger.metrics import as_adjacency
 
 NETWORKS = Path(__file__).parents[2] / "shared" / "data" / "networks"
 SETTINGS = {
@@ -20,17 +22,28 @@ SETTINGS = {
 }
 
 
-def compare(label, cases):
-    for name, settings in SETTINGS.items():
-        networks = [(granger.infer(series, **settings), truth) for series, truth in cases]
-        table = pd.DataFrame([granger.evaluate(network, truth) for network, truth in networks])
-        edges = np.array([len(network.edges) for network, _ in networks])
-        precision = (table["precision"] * edges).sum() / edges.sum() if edges.any() else np.nan
-        print(
-            f"{label:28}{name:18}AUPR {table['aupr'].mean():.3f}  AUROC {table['auroc'].mean():.3f}  "
-            f"edges {edges.mean():5.1f}  precision {precision:.2f}  AUPR each {table['aupr'].round(2).tolist()[:3]}",
-            flush=True,
-        )
+def summary(label, results):
+    """One line for pairs of a network, or its scores alone, and the true matrix. Edges are pooled over the pairs."""
+    line = f"{label:50}AUPR {np.nanmean([granger.evaluate(*each)['aupr'] for each in results]):.3f}"
+    if isinstance(results[0][0], granger.Network):
+        edges, ties, total = [], [], 0
+        for network, truth in results:
+            true = pd.DataFrame(as_adjacency(truth, network.genes) != 0, network.genes, network.genes)
+            total += true.sum(axis=None) - np.trace(true)
+            for edge in network.edges.itertuples():
+                edges.append((true.loc[edge.source, edge.target], getattr(edge, "probability", 0)))
+            for _, tie in network.ties.groupby("tie"):
+                ties.append(any(true.loc[pair] for pair in zip(tie["source"], tie["target"], strict=True)))
+        right, sure = sum(true for true, _ in edges), [true for true, probability in edges if probability >= 0.9]
+        line += f"  false {len(edges) - right} of {len(edges)}  recall {right / total:.2f}"
+        line += f"  right at 0.9: {sum(sure)} of {len(sure)}  ties with a true edge: {sum(ties)} of {len(ties)}"
+    print(line, flush=True)
+
+
+def compare(label, cases, settings=SETTINGS):
+    for name, chosen in settings.items():
+        summary(f"{label}, {name}", [(granger.infer(series, **chosen), truth) for series, truth in cases])
+    summary(f"{label}, dynGENIE3's method", [(importances(series), truth) for series, truth in cases])
 
 
 def dream4():
@@ -62,6 +75,13 @@ def simulated():
         compare(f"{genes} genes, {design}", cases)
 
 
+def small():
+    """In the designs of DREAM4 and DREAM3 at size 10."""
+    for experiments, design in [(5, "lifted"), (4, "relaxing")]:
+        cases = [simulate(10, experiments, design, 100 + seed) for seed in range(20)]
+        compare(f"10 genes, {design}", cases, {name: SETTINGS[name] for name in ("default", "no perturbations", "glg")})
+
+
 def noise(repeats=100):
     rng = np.random.default_rng(100)
 
@@ -86,6 +106,6 @@ def noise(repeats=100):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (dream4, real, simulated, noise)}
+    parts = {part.__name__: part for part in (dream4, real, simulated, small, noise)}
     for name in sys.argv[1:] or parts:
         parts[name]()

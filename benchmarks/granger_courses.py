@@ -14,11 +14,13 @@ LEFT = 0.2  # of a gene, after a knock-down
 
 
 def held(model, gene, level, rate):
-    """The model with `gene` drawn to `level` at `rate`."""
+    """The model with `gene` drawn to `level` at `rate`, which are numbers or constants."""
     pull = times(rate, minus(level, gene))
     if gene in model.rate_rules:
         return replace(model, rate_rules={**model.rate_rules, gene: plus(model.rate_rules[gene], pull)})
-    return replace(model, reactions={**model.reactions, "<held>": Reaction({}, {gene: 1.0}, model.flux(gene, pull))})
+    return replace(
+        model, reactions={**model.reactions, f"holding_{gene}": Reaction({}, {gene: 1.0}, model.flux(gene, pull))}
+    )
 
 
 def course(model, genes, clock):

@@ -13,6 +13,8 @@ import numpy as np
 import pandas as pd
 
 import sbml_bden
+from sbml_bden.network.experiments import Laboratory
+from sbml_bden.network.genes import pick_genes
 
 FOLDER = Path(__file__).parents[2] / "shared" / "data" / "biomodels"
 
@@ -28,16 +30,26 @@ def models():
                 yield name, archive.extractfile(member).read().decode()
 
 
+def laboratories(wanted=lambda model, genes: True):
+    for name, source in models():
+        model = sbml_bden.read_model(source)
+        if wanted(model, genes := list(pick_genes(model))):
+            yield name, model, Laboratory(model, genes, 41)
+
+
 def measure(name, model, method):
     start = time.process_time()
     network = sbml_bden.infer_network(model, method=method)
     counts, genes = network.comparison["status"].value_counts(), len(network.genes)
+    sure = [edge for edge in network.edges.itertuples() if getattr(edge, "probability", 0) >= 0.9]
     return {
         "model": name,
         "genes": genes,
         "step": network.time_step,
         "density": np.count_nonzero(network.model_graph) / genes / (genes - 1),  # the AUPR of guessing
         "aupr": network.accuracy["aupr"],
+        "sure": len(sure),
+        "sure and true": sum(network.model_graph.loc[edge.source, edge.target] != 0 for edge in sure),
         **{status: counts.get(status, 0) for status in ("both", "opposite sign", "data only", "model only")},
         "seconds": time.process_time() - start,
     }
@@ -62,6 +74,7 @@ def main(method):
         print(
             f"{len(part)} models, {label}: AUPR {part['aupr'].mean():.3f} (guessing {part['density'].mean():.2f}), "
             f"right sign {right} of {found} ({right / found:.1%}), precision {found / (found + extra):.2f}, "
+            f"right at 0.9: {part['sure and true'].sum()} of {part['sure'].sum()}, "
             f"recall {found / (found + missed):.2f}, median {part['seconds'].median():.1f} s"
         )
 

@@ -114,7 +114,7 @@ class Network:
 
     def _tie_lines(self) -> list[str]:
         count = self.ties["tie"].nunique()
-        lines = ["The data cannot choose between:"] * (count > 0)
+        lines = ["The data cannot choose between these edges, or an unmeasured cause:"] * (count > 0)
         for _, tie in self.ties[self.ties["tie"] <= SHOWN_TIES].groupby("tie"):
             lines.append(f"  {' or '.join(map(arrow, tie['source'], tie['sign'], tie['target']))}")
             lines[-1] += f"; knock down {tie['knock_down'].iloc[0]} to decide"

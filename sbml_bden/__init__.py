@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from .diagnosis import diagnose
     from .estimation.comparison import compare
     from .estimation.result import FitResult, fit
-    from .network import infer_network
+    from .network import draft_model, infer_network
     from .perturb import simulate_measurements
     from .report import plots
     from .result import Result, load_result
@@ -26,6 +26,7 @@ __all__ = [
     "biomodels",
     "compare",
     "diagnose",
+    "draft_model",
     "fit",
     "infer_network",
     "load_problem",
@@ -44,6 +45,7 @@ _HOMES = {
     "Uncertainty": ".data.problem",
     "compare": ".estimation.comparison",
     "diagnose": ".diagnosis",
+    "draft_model": ".network",
     "fit": ".estimation.result",
     "infer_network": ".network",
     "load_problem": ".data",

@@ -2,7 +2,7 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from granger.methods import METHODS, SCALES
 
@@ -60,6 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         const=False,
         help="assume that no experiment pushed any gene",
     )
+    add("--draft", action="store_true", help="also save the network as a fitted SBML model, draft.xml")
     add("--seed", type=int, help="default 0")
     add("--genes", type=_names, action="extend", metavar="A,B", help="the model's species to take as genes")
     add = parser.add_argument_group("simulating a model that comes without series").add_argument
@@ -86,14 +87,20 @@ def run(options: argparse.Namespace) -> int:
 
         compared = infer_network(models[0], options.genes, data=tables or None, **given)
         network: Network = compared
+        series: Any = compared.series
         files = _tables(compared, simulated=not tables)
     elif options.genes:
         raise InputError("--genes picks a model's species, and no model is given.")
     else:
-        from granger import infer
+        from granger import as_series, infer
 
-        network, files = infer(tables, **given), {}
+        series = as_series(tables, given.pop("driven", None), given.pop("samples", None))
+        network, files = infer(series, **given), {}
     print(network, flush=True)
+    if options.draft:
+        from ..network import draft_model
+
+        files["draft.xml"] = draft_model(network, series).encode()
     folder = options.output or Path(f"{Path(options.sources[0]).stem}_network")
     inputs = input_files([*options.sources, options.samples, *(options.driven or ())])
     write_folder(folder, files | _files(network), inputs, ".sbml-bden-network.json")
