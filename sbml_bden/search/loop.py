@@ -144,6 +144,13 @@ class Search:
         yield from ((moves.partner, each) for each in islice(adding, 1) if each.score > best.score - MARGIN)
         if leader.precision.is_loose:
             yield moves.tighten, best
+        elif leader.edits:  # if loose constants do as well, the edit may only stand for a wrong value
+            nulls = (
+                each for each in others if not each.hypothesis.edits and each.hypothesis.precision.are_constants_loose
+            )
+            yield from (
+                (moves.mistype, each) for each in islice(nulls, 1) if each.log_likelihood > best.log_likelihood - MARGIN
+            )
         beam = {_sort(each.hypothesis): each for each in reversed(others) if each.hypothesis.edits}
         for (faults, is_free, is_loose), each in sorted(beam.items(), key=lambda entry: -entry[1].score):
             spare = max(each.fit.posterior.determined - best.fit.posterior.determined, 0.0)

@@ -120,14 +120,19 @@ class Moves:
                 entrants.append(Candidate(other, base.plus(other), start, -np.inf).entrant(in_doubt=True))
             archive.enter(entrants, from_afar=True)
 
-    def tighten(self, fitted: Fitted) -> None:
-        """A typo or two, or one more edit, in the place of loose constants."""
+    def mistype(self, fitted: Fitted) -> None:
+        """A typo or two in the place of loose constants."""
         base, start, values = fitted.hypothesis.at(EXACT), fitted.start._replace(values=self.given), fitted.fit.values
         typos, entrants = farthest_off(fitted, 2), []
         for edits in (*([each] for each in typos), typos):
             known = start._replace(edits={**start.edits, **{each: {each.name: values[each.name]} for each in edits}})
             entrants.append(Entrant(Hypothesis(base.edits.union(edits)), [known]))
         self.archive.enter(entrants)
+
+    def tighten(self, fitted: Fitted) -> None:
+        """That, or one more edit."""
+        self.mistype(fitted)
+        base, start = fitted.hypothesis.at(EXACT), fitted.start._replace(values=self.given)
         view = view_of(fitted.fit)._replace(responds=True)
         found = Ranking(self.survey(base, start, view, fitted.revision.ids)).varied(1.0)
         self.shoot([each for each in found if not each.hypothesis.is_free][:LIKELIEST], in_doubt=True)

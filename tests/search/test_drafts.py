@@ -111,3 +111,9 @@ def test_a_hypothesis_is_data_whose_prior_does_not_depend_on_the_search(data):
     assert len(copies) > 30 and set(copies) == set(archive.fits)
     for each in reversed(copies):
         assert archive.fits[each].log_prior == pytest.approx(fresh.log_prior(each) + archive.precisions[each.precision])
+
+
+def test_a_wrong_half_life_is_no_missing_decay():
+    model = "-> M; 2 - M * ln(2) / life; -> P; 0.5 * M; P -> ; 0.2 * P; M = 0; P = 0; life = {}"
+    top = sbml_bden.diagnose(model.format(12.7), measure(model.format(2.5), "MP")).explanations[0]
+    assert (top.verdict, [each.id for each in top.constants]) == ("parameter", ["life"])
