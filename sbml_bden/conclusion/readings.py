@@ -50,7 +50,7 @@ def conclude(readings: Sequence[Reading], seed: int | None, settings: Mapping[st
 def with_given_table(findings: Findings, given: Problem) -> Findings:
     """Averaged replicates and smoothed sds are saved as an amended table, beside the user's own."""
     used, own = findings.amended_problem.measurements, given.measurements
-    if np.array_equal(used.sd, own.sd, equal_nan=True) and findings.amended is None:
+    if np.array_equal([used.value, used.sd], [own.value, own.sd], equal_nan=True) and findings.amended is None:
         return findings
     return replace(findings, problem=replace(findings.problem, measurements=own), amended=used)
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..data.problem import Measurements, Problem, is_linear
 from ..inference.laplace import solve
 from ..inference.noise import SMALLEST_FACTOR
-from ..inference.scatter import FLOORS, growing, means, smoothed_sds, within
+from ..inference.scatter import FLOORS, FORMS, growing, means, smoothed_sds, within
 from .adequacy import judge
 from .local import Fit
 from .sds import GUESSED_NOISE, mean_sizes
@@ -22,6 +22,7 @@ ROUGH = 0.1  # the median distance of the sds' logarithms from their trend; it i
 FROM_REPLICATES = 3.0  # the log odds that this is why they are rough, as few assays give each value an sd of its own
 FEWEST_SDS = 4
 FORM = "The noise"  # how the note on its form begins
+NOISY, NOISY_SHARE = 5 * SMALLEST_FACTOR, 0.02  # of the first guess at an sd, and of the value
 PROPORTIONAL = 0.01  # a floor that is not worth mentioning
 
 
@@ -32,11 +33,16 @@ class Weighting:
     sd: np.ndarray  # (row,) factors on the stated sds; NaN where an sd is to be estimated instead
     shape: np.ndarray | None  # (row,) as in `Measurements`
     sample: np.ndarray | None = None  # (row,) one number for those that are averaged
-    log_density: float = 0.0  # of the replicates, given their means
+    log_density: float = 0.0  # of what the new rows no longer hold, such as replicates given their means
     is_form: bool = False  # whether it takes the place of a form of the noise that was found before
+    nil: np.ndarray | None = None  # (row,) whether it is to count only as lying below the last floor
+    neutral: np.ndarray | None = None  # (row,) the shape that it is tried with, if not its own
 
     def apply(self, problem: Problem) -> Problem:
         table = replace(problem.measurements, sd=problem.measurements.sd * self.sd, shape=self.shape)
+        if self.nil is not None:
+            censored = np.where(self.nil, -1, 0 if table.censored is None else table.censored)
+            table = replace(table, value=np.where(self.nil, _last_floors(table), table.value), censored=censored)
         if self.sample is not None:
             linear = is_linear(problem)
             average = self.of_rows(np.where(linear, table.value, np.log(np.where(linear, 1.0, table.value))))
@@ -68,7 +74,8 @@ def better_weighting(fit: Fit, least: float = 0.0) -> Better | None:
     before = fit.posterior.log_evidence - objective.log_sd.sum()
     by_position, found = fit.design / slope[:, None], []
     for each in (*_growing(fit), *_averaged(fit), *_smoothed(fit)):
-        other, own = objective.reweighed(each.apply(objective.problem)), each.of_rows(prediction)
+        tried = each if each.neutral is None else replace(each, shape=each.neutral)
+        other, own = objective.reweighed(tried.apply(objective.problem)), each.of_rows(prediction)
         misfit, slopes, noise = other.misfit(own), each.of_rows(by_position), other.noise_along(fit.trajectory)
         design, start = slopes * other.slope(own)[:, None], noise.fit(misfit, fit.posterior.determined)
         try:
@@ -89,10 +96,29 @@ def _columns(table: Measurements, among: np.ndarray) -> list[np.ndarray]:
     return [np.flatnonzero(among & (table.observable == each)) for each in np.unique(table.observable[among])]
 
 
+def _last_floors(table: Measurements) -> np.ndarray:
+    """(row,) of its observable."""
+    peaks = np.zeros(table.observable.max() + 1)
+    np.maximum.at(peaks, table.observable, np.abs(table.value))
+    return FLOORS[-1] * peaks[table.observable]
+
+
 def _names(problem: Problem, rows: np.ndarray) -> str:
     """Words for the observables of these rows, unless they are all."""
     names = list(dict.fromkeys(problem.observables[each].name for each in problem.measurements.observable[rows]))
     return f" of {', '.join(names)}" * (len(names) < len({each.name for each in problem.observables}))
+
+
+def _is_noisy(fit: Fit, rows: np.ndarray) -> bool:
+    """Whether the residuals are more than the integrator's. A steep course shows that only against its own values,
+    as the fit follows its few large ones."""
+    objective, table = fit.variant.objective, fit.variant.objective.problem.measurements
+    rows = rows[table.is_measured[rows]]
+    misfit, size = np.abs(fit.misfit[rows]), np.abs(table.value[rows])
+    seen = size > FLOORS[-1] * size.max(initial=0.0)
+    return bool(seen.any()) and (
+        misfit.max() > NOISY or np.median((misfit * objective.sd[rows])[seen] / size[seen]) > NOISY_SHARE
+    )
 
 
 def _growing(fit: Fit) -> Iterator[Weighting]:
@@ -103,23 +129,24 @@ def _growing(fit: Fit) -> Iterator[Weighting]:
     has_form = any(note.startswith(FORM) for note in problem.notes)
     if not problem.is_noise_open or (table.shape is not None and not has_form):
         return
-    is_noisy = fit.noise.scales > 2 * SMALLEST_FACTOR  # below, residuals are the integrator's
-    is_noisy &= np.isin(table.observable, table.observable[table.is_measured])
-    columns = _columns(table, (objective.noise.groups >= 0) & is_linear(problem) & is_noisy)
+    columns = [
+        rows for rows in _columns(table, (objective.noise.groups >= 0) & is_linear(problem)) if _is_noisy(fit, rows)
+    ]
     shapes, gains = np.full((len(FLOORS), len(table)), np.nan), np.zeros((len(columns), len(FLOORS)))
-    residuals, sizes = fit.misfit * objective.sd, mean_sizes(problem)
+    residuals, sizes, neutrals = fit.misfit * objective.sd, mean_sizes(problem), shapes.copy()
     for number, rows in enumerate(columns):
         own = np.array([growing(level[rows], floor) for floor in FLOORS])
         # A 0 was rounded or assumed, and is no sign of a precise measurement.
         own = np.where(table.value[rows] == 0, np.maximum(own, sizes[rows]), own)
-        # The residuals keep their size in sds, so that only the form can gain, and no better first guess.
+        shapes[:, rows] = own / sizes[rows]  # all observables are then expected to have a like share as their sd
+        # In its trial the residuals keep their size in sds, so that only the form can gain, and no better first guess.
         before, after = (((residuals[rows] / e) ** 2).mean(axis=-1) + 1e-300 for e in (objective.sd[rows], own))
         own *= np.sqrt(after / before)[:, None]
-        shapes[:, rows], gains[number] = (
+        neutrals[:, rows], gains[number] = (
             own / (GUESSED_NOISE * sizes[rows]),
             np.log(objective.sd[rows] / own) @ table.is_measured[rows],
         )
-    choice = np.log(len(FLOORS))
+    choice = np.log(FORMS)
     is_own = gains.max(axis=1, initial=0.0) > choice
     if has_form:  # it may have been found along a wrong course
         yield Weighting("", float(choice), np.ones(len(table)), None, is_form=True)
@@ -130,13 +157,20 @@ def _growing(fit: Fit) -> Iterator[Weighting]:
         places = {number: int(gains[number].argmax()) for number in np.flatnonzero(is_own).tolist()}
         ways.append((places, -len(places) * choice - len(columns) * np.log(2)))
     for places, log_prior in ways:
-        shape = np.full(len(table), np.nan)
+        (shape, neutral), nil = np.full((2, len(table)), np.nan), np.zeros(len(table), bool)
         for number, place in places.items():
-            shape[columns[number]] = shapes[place, columns[number]]
+            rows = columns[number]
+            shape[rows], neutral[rows] = shapes[place, rows], neutrals[place, rows]
+            nil[rows] = FLOORS[place] == FLOORS[-1]
         is_mixed = max(FLOORS[place] for place in places.values()) > PROPORTIONAL
         form = "constant at low values and proportional at high ones" if is_mixed else "proportional to the value"
         note = f"{FORM}{_names(problem, ~np.isnan(shape))} was found to be {form}."
-        yield Weighting(note, float(log_prior), np.ones(len(table)), shape, is_form=True)
+        found = Weighting(note, float(log_prior), np.ones(len(table)), shape, is_form=True, neutral=neutral)
+        # Far below the floor residuals are next to 0, and would reward any edit that lets the sd shrink.
+        if (nil := nil & table.is_measured & (table.value > 0) & (table.value < (least := _last_floors(table)))).any():
+            note += f" Values below {FLOORS[-1]:g} of their observable's largest count only as lying below that."
+            found = replace(found, note=note, nil=nil, log_density=-float(np.log(least[nil]).sum()))
+        yield found
 
 
 def _averaged(fit: Fit) -> Iterator[Weighting]:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 # Where proportional noise levels off, as a share of the largest value. Below the last, the integrator's error counts.
-FLOORS = (0.3, 0.1, 0.03, 0.01, 0.003)
+FLOORS = (0.3, 0.1, 0.03, 0.01, 0.003, 2e-4, 1e-5)
+FORMS = 5  # the last three are one: proportional, as far down as the values go
 DELIBERATE = 5.0  # times the usual sd: no replicates give that by chance, so the value was meant to count little
 
 

@@ -127,3 +127,10 @@ def test_a_floor_is_amended_into_censored_values():
     assert (top.verdict, top.kinds, result.explained) == ("data", ("floor",), True) and "<0.6" in top.description
     assert (result.amended.censored == -1).tolist() == (table.value == 0.6).tolist()
     assert finds_the_loop(sbml_bden.diagnose(CHAIN, floored(LOOP)))
+
+
+def test_a_course_over_many_decades_gets_no_edit_for_its_few_large_values():
+    model = "A -> B; k1*A; B -> ; k2*B; A=1e6; B=0; k1=2.5; k2=1.2"
+    table = measure(model, "AB", np.arange(1, 13.0), noise=0.0).drop(columns="sd")
+    table["value"] *= np.random.default_rng(17).normal(1, 0.1, len(table))
+    assert is_accepted(sbml_bden.diagnose(model, table))
