@@ -1,4 +1,4 @@
-"""Accuracy of the network methods: python benchmarks/granger_accuracy.py [dream4] [real] [simulated] [small] [noise]"""
+"""Accuracy of the network methods: python benchmarks/granger_accuracy.py [dream4] [real] [simulated] [further] [noise]"""
 
 import sys
 from pathlib import Path
@@ -40,8 +40,8 @@ def summary(label, results):
     print(line, flush=True)
 
 
-def compare(label, cases, settings=SETTINGS):
-    for name, chosen in settings.items():
+def compare(label, cases):
+    for name, chosen in SETTINGS.items():
         summary(f"{label}, {name}", [(granger.infer(series, **chosen), truth) for series, truth in cases])
     summary(f"{label}, dynGENIE3's method", [(importances(series), truth) for series, truth in cases])
 
@@ -65,7 +65,6 @@ def real():
 
 
 def simulated():
-    """Seeds from 100 up had no part in choosing the default's constants."""
     for genes, experiments, design, hubs, count in [
         (100, 10, "lifted", True, 3),
         (50, 23, "relaxing", True, 3),
@@ -75,11 +74,17 @@ def simulated():
         compare(f"{genes} genes, {design}", cases)
 
 
-def small():
-    """In the designs of DREAM4 and DREAM3 at size 10."""
-    for experiments, design in [(5, "lifted"), (4, "relaxing")]:
-        cases = [simulate(10, experiments, design, 100 + seed) for seed in range(20)]
-        compare(f"10 genes, {design}", cases, {name: SETTINGS[name] for name in ("default", "no perturbations", "glg")})
+def further():
+    """The default alone, on more networks. Those of ten genes have the designs of DREAM4 and DREAM3."""
+    for genes, experiments, design, hubs, count in [
+        (100, 10, "lifted", True, 6),
+        (50, 23, "relaxing", True, 3),
+        (30, 6, "sustained", False, 20),
+        (10, 5, "lifted", True, 20),
+        (10, 4, "relaxing", True, 20),
+    ]:
+        cases = (simulate(genes, experiments, design, 200 + seed, hubs) for seed in range(count))
+        summary(f"{count} more of {genes} genes, {design}", [(granger.infer(series), truth) for series, truth in cases])
 
 
 def noise(repeats=100):
@@ -106,6 +111,6 @@ def noise(repeats=100):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (dream4, real, simulated, small, noise)}
+    parts = {part.__name__: part for part in (dream4, real, simulated, further, noise)}
     for name in sys.argv[1:] or parts:
         parts[name]()

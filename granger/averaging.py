@@ -13,7 +13,7 @@ from granger.target import NOISE_FLOOR, TEMPER, Regression, Target
 from granger.terms import Steps, shapes_up_to, standardised
 
 LONGEST_LAG = 5
-REGULATOR_RIDGE = 3.0
+REGULATOR_RIDGE = 1.5
 PERTURBATION_RIDGE = 0.25
 EXCLUDED = -1e4  # log odds
 BATCH = 64

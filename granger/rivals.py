@@ -18,6 +18,7 @@ ALIKE = 0.3  # the squared correlation from which two regulators are full rivals
 SHARPNESS = 4  # a rival that explains 0.8 as much weighs 0.4, and one that explains half is hardly one
 REVERSE = 0.5  # the reverse edge counts less, as both directions may hold
 ECHO = 2.0  # a copy needs no further edge, so it is the likelier reading
+DETOUR = 0.3  # beside a noisy mediator its own regulator still helps, however many the data
 BATCH = 64
 SHAPES = [Shape((1.0,)), Shape(FADING), Shape(SLOW), Shape((0.0, 0.0, 1.0))]
 
@@ -68,8 +69,10 @@ class _Courses:
         changes = standardised(steps.levels[steps.ends] - steps.levels[steps.ends - 1]).T
         self.spectra = np.abs(np.fft.fft(changes) / len(steps.ends)) ** 2  # experiments lie end to end, so repeats show
         self.noise = np.clip(np.mean(np.diff(self.levels, 2) ** 2, axis=1) / 6, 1e-6, 1)  # its share of the variance
-        place = np.arange(len(steps.ends)) - np.searchsorted(steps.experiment, steps.experiment)
-        self.order, self.starts = np.argsort(place), np.searchsorted(np.sort(place), np.arange(place.max() + 1))
+        # The rows where experiments start, and where time points do once the rows are in `order`.
+        self.experiments = np.unique(steps.experiment, return_index=True)[1]
+        place = np.arange(len(steps.ends)) - self.experiments[steps.experiment]
+        self.order, self.moments = np.argsort(place), np.searchsorted(np.sort(place), np.arange(place.max() + 1))
 
 
 class _Contest:
@@ -105,15 +108,23 @@ class _Contest:
         detours = mediates * self.probabilities[:-1, :-1] * onward
         weights = np.maximum(doubt[:, None] * alike, echoes[:, :-1]) * self._unrefuted(mediates)
         weights = np.maximum(weights, doubt[:, None] * detours**2)
+        weights = np.maximum(weights, DETOUR * mediates * self.probabilities[:-1, :-1] * self.probabilities[:-1, -1])
         np.fill_diagonal(weights, 0)
         reverse = doubt * REVERSE * np.minimum(courses.fits[target, genes] / fit, 1) ** SHARPNESS
-        # The regression counts every row, also those that repeat others or all show one moment.
-        sums = np.add.reduceat(self.best[:, courses.order], courses.starts, axis=1)
-        shared = sums**2 / np.diff(
-            courses.starts, append=rows
-        )  # each moment's share of a term, in all experiments alike
-        chance = free * (1 / changes - 1 / rows) + shared.max(axis=1) ** 2
-        return Rivals(target, genes, self.likeness, weights, free * np.maximum(reverse, echoes[:, -1]), chance)
+        reverse, chance = free * np.maximum(reverse, echoes[:, -1]), self._chance(changes, free)
+        return Rivals(target, genes, self.likeness, weights, reverse, chance)
+
+    def _chance(self, changes: np.ndarray, free: np.ndarray) -> np.ndarray:
+        """The regression counts every row, also those that repeat others, or show one moment or one lasting shift."""
+        courses, rows = self.courses, len(self.response)
+
+        def shares(terms: np.ndarray, starts: np.ndarray) -> np.ndarray:
+            """(genes, runs): the share of each term that is its mean over a run of rows."""
+            return np.add.reduceat(terms, starts, axis=1) ** 2 / np.diff(starts, append=rows)
+
+        moment = shares(self.best[:, courses.order], courses.moments).max(axis=1)
+        shifts = shares(self.best, courses.experiments).sum(axis=1)
+        return moment**2 + free * (1 / changes - 1 / rows + 2 * shifts**SHARPNESS / len(courses.experiments))
 
     def _echoes(self) -> np.ndarray:
         """(genes, genes + 1): the odds that a row's gene only echoes a column's, or last the target itself.
