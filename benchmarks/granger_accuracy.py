@@ -1,4 +1,4 @@
-"""Accuracy of the network methods: python benchmarks/granger_accuracy.py [dream4] [real] [simulated] [further] [noise]"""
+"""Accuracy of each method: python benchmarks/granger_accuracy.py [dream4] [real] [simulated] [further] [noise]"""
 
 import sys
 from pathlib import Path
@@ -87,7 +87,7 @@ def further():
         summary(f"{count} more of {genes} genes, {design}", [(granger.infer(series), truth) for series, truth in cases])
 
 
-def noise(repeats=100):
+def noise(repeats=40):
     rng = np.random.default_rng(100)
 
     def white():
