@@ -27,7 +27,7 @@ _ABOUT_CELLS = re.compile(
 
 def by_sample_names(sheet: Sheet) -> list[Course]:
     """Either the columns or the rows are named like `WT_2h_rep1`."""
-    first = next(iter(sheet.cells))
+    first = _name_column(sheet)
     rows = not columns.names_genes(first) and columns.are_samples(sheet.text(first))
     if not rows and not any(map(sample_names.has_time, _measured(sheet)[:2])):
         columns.check_clocks(sheet.name, sheet.columns)
@@ -42,7 +42,7 @@ def by_sample_names(sheet: Sheet) -> list[Course]:
 def by_sample_sheet(sheet: Sheet, source: tidytable.Source) -> list[Course]:
     """The sheet's column of names is the one that matches the matrix, whose samples may be columns or rows."""
     described = tidytable.read(source, ("sample", "cell", "pseudotime", *columns.TIME))
-    sides = {False: {*map(_loosely, sheet.columns)}, True: {*map(_loosely, sheet.text(next(iter(sheet.cells))))}}
+    sides = {False: {*map(_loosely, sheet.columns)}, True: {*map(_loosely, sheet.text(_name_column(sheet)))}}
     listed = {column: list(map(_loosely, described.text(column))) for column in described.cells}
     rows, column = max(
         ((a, b) for a in sides for b in listed), key=lambda pair: len(sides[pair[0]] & {*listed[pair[1]]})
@@ -67,6 +67,8 @@ def by_pseudotime(sheet: Sheet) -> list[Course]:
     """One row a cell."""
     if sheet.find(*columns.GENE) and sheet.find(*columns.VALUE):
         raise TableError(f"{sheet.name}: with a pseudotime, give one row for each cell and one column for each gene")
+    if "total" in (names := list(map(key, sheet.text(_name_column(sheet))))):
+        raise TableError(f"{sheet.where(names.index('total'))}: a total is no cell; delete the row")
     known = {*sample_sheet.pseudotimes(sheet), *sample_sheet.lineage_columns(sheet), sheet.find(*columns.TIME)}
     rest = [column for column in sheet.columns if column not in known and not _ABOUT_CELLS.fullmatch(key(column))]
     genes = columns.genes(sheet, rest)[0]
@@ -114,9 +116,17 @@ def _loosely(name: str) -> str:
     return re.sub(r"^x(?=\d)", "", re.sub(r"[\W_]+", ".", name.casefold()))
 
 
+def _name_column(sheet: Sheet) -> str:
+    """The one that names the rows: the first, unless that holds measurements and the genes stand further right."""
+    first = next(iter(sheet.cells))
+    named = (column for column in sheet.columns if columns.names_genes(column))
+    return first if not first or columns.names_genes(first) or sheet.is_text(first) else next(named, first)
+
+
 def _measured(sheet: Sheet) -> list[str]:
-    """The columns after the first, but for those that annotate the genes."""
-    rest = [column for column in list(sheet.cells)[1:] if not _ABOUT_GENES.fullmatch(key(column))]
+    """The columns of numbers, but for those that annotate the genes."""
+    first = _name_column(sheet)
+    rest = [column for column in sheet.columns if column != first and not _ABOUT_GENES.fullmatch(key(column))]
     return [each for each in rest if not _has_words(sheet.text(each)[:100])]
 
 
@@ -128,7 +138,7 @@ def _has_words(cells: list[str]) -> bool:
 
 def _matrix(sheet: Sheet, samples_in_rows: bool) -> pd.DataFrame:
     """(samples, genes)."""
-    first, measured = next(iter(sheet.cells)), _measured(sheet)
+    first, measured = _name_column(sheet), _measured(sheet)
     if is_number(first) or columns.are_samples([first, first]) or "" in (names := sheet.text(first)):
         what = "sample" if samples_in_rows else "gene"
         raise TableError(f"{sheet.name}: some rows name no {what}; give each its {what} in the first column")
@@ -162,7 +172,9 @@ def _courses(
     groups: dict[tuple[str, ...], dict[int, Sample]] = {}
     for row, sample in enumerate(samples):
         if sample:
-            groups.setdefault(tuple(map(key, sample.labels + sample.replicate)), {})[row] = sample
+            groups.setdefault(tuple(key(word).rstrip(".") for word in sample.labels + sample.replicate), {})[row] = (
+                sample
+            )
     courses = []
     for group in groups.values():
         first, times = next(iter(group.values())), pd.Index([sample.time for sample in group.values()], name=unit)

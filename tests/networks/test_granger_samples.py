@@ -58,6 +58,7 @@ def test_annotations_mixed_units_and_samples_in_rows(tmp_path):
     table.assign(Length=[900, 1200, 30], symbol=list("abc")).to_csv(tmp_path / "counts.csv", sep=";", decimal=",")
     assert_holds(granger.as_series(tmp_path / "counts.csv"))
     assert_holds(granger.as_series(table.T))
+    assert_holds(granger.as_series(table.reset_index().iloc[:, ::-1]))
 
 
 SHEET = DESIGN.assign(run=[f"S-{number}" for number in range(16)], lane=[1, 2, 3, 3, 1] * 3 + [2], note="fine")
@@ -150,6 +151,11 @@ def test_zeros_count_where_they_are_low_counts_and_not_where_they_are_dropouts()
     table = {"rare": rng.poisson(rate), "lost": 50 * rate * (rng.random(4000) < 0.5), "pseudotime": rate}
     (course,) = granger.as_series(pd.DataFrame(table)).experiments
     np.testing.assert_allclose((course.values / [1, 50] - course.times[:, None]).mean(axis=0), 0, atol=0.05)
+
+
+def test_a_total_is_no_cell(cells):
+    with pytest.raises(ValueError, match="row 20: a total is no cell"):
+        granger.as_series(pd.concat([cells[:20].rename("c{}".format), cells.sum().to_frame("Total").T]))
 
 
 def test_each_lineage_is_an_experiment(cells):
