@@ -63,14 +63,15 @@ def converged(trajectory: Trajectory, tolerance: Tolerance) -> tuple[Tolerance, 
     linear = np.array([each.scale == "lin" for each in system.problem.observables], bool)
     measurements = system.problem.measurements
     noticeable = np.where(linear[measurements.observable], SD_SHARE * measurements.sd, np.inf)
+    tried = tolerance
     for _ in range(4):
         try:
-            finer = _run(trajectory.dynamics, tolerance.finer(30), trajectory.values)
+            finer = _run(trajectory.dynamics, tried := tried.finer(30), trajectory.values)
         except SimulationError:
-            break
+            continue  # a failure confirms nothing, and a still finer run may get through
         if not (np.abs(finer.prediction - trajectory.prediction) > np.fmin(share * _sizes(finer), noticeable)).any():
             break
-        tolerance, trajectory = tolerance.finer(30), finer
+        tolerance, trajectory = tried, finer
     return tolerance, trajectory
 
 

@@ -46,7 +46,7 @@ def test_given_sds_and_a_species_that_stays_at_zero():
 @pytest.mark.parametrize(
     ("keywords", "message"),
     [
-        ({"times": [-1]}, "from 0 on"),
+        ({"times": [float("nan")]}, "time"),
         ({"noise": -1}, "from 0 on"),
         ({"noise": {"A": 1}}, "for B too"),
         ({"replicates": 0}, "replicates"),

@@ -83,9 +83,9 @@ def test_the_tolerance_is_tightened_for_a_model_that_needs_it(shared):
 
 
 def test_a_model_that_fails_at_the_usual_tolerance_gets_a_tighter_one():
-    """At 1e-6 the integrator takes A below 0 in the trough, from where it explodes."""
-    problem = problem_of("A' = 4 * (time - 4) * A * (1 - A); A = 0.5; B = 0; B' = A", [6, 12])
-    assert System(problem).trajectory.prediction[:2] == pytest.approx([math.exp(-24), 1], rel=1e-2, abs=0)
+    """At 1e-6 the integrator loses A in the trough, from where it explodes or comes back too early."""
+    problem = problem_of("A' = 4 * (time - 4) * A * (1 - A); A = 0.5; B = 0; B' = A", [6, 8])
+    assert System(problem).trajectory.prediction[:2] == pytest.approx([math.exp(-24), 0.5], rel=1e-2, abs=0)
 
 
 def test_a_long_interpolation_is_the_straight_lines():

@@ -29,7 +29,10 @@ from ..survey import Proposals, Survey
 
 STRENGTHS = np.array([0.3, 1.2, 5.0])  # of a saturating regulator at its typical level, as the screen tries them
 ORDERS = (0.5, 2.0)
-HILL_SHAPES = ((0.5, 1.0), (0.35, 3.0), (1.2, 3.0))  # the half-way level over the typical one, and the exponent
+HILL_SHAPES = (  # the half-way level over the typical one, and the exponent; a steep curve needs closer levels
+    (0.5, 1.0),
+    *((half, 3.0) for half in (0.3, 0.55, 0.9, 1.4)),
+)
 HILL_SUSPECTS = 4
 MULTIPLES = np.array([0.25, 4.0, 20.0])
 STAND_IN = "<stand-in>"
