@@ -59,7 +59,7 @@ PULSE_WAYS = {"adds": 0.5, "takes": 0.15, "clears": 0.35}  # a washout cannot ta
 FREE_INPUTS = {"state": 0.42, "reaction": 0.13, "transfer": 0.15, "rate": 0.3}
 MOST_SEPARATE = 6  # conditions that may each have a free input of their own
 
-# The table: the slips that public bug reports show
+# The table. These shares are judged, not counted
 TABLE_KINDS = {
     "time_unit": 0.2,
     "factor": 0.4,
@@ -95,7 +95,7 @@ WILD_VALUE = 0.03  # the density of the logarithm of any other
 # New constants: log-normal about a natural size, with these sds and a heavy tail
 NEW_CONSTANT_SD, REVERSE_SD, RESCALING_SD, ORDER_SD = 1.5, 2.0, 1.0, 0.4
 REGULATOR_STRENGTH, REGULATOR_SD = 1.5, 1.0  # at its usual level; a much weaker one would not show
-HILL, HILL_SD, LEAST_HILL, MOST_HILL = 2.0, 0.55, 1.0, 12.0  # most exponents in the corpus are from 1 to 4
+HILL, HILL_SD, LEAST_HILL, MOST_HILL = 2.0, 0.55, 1.0, 12.0  # a fitted exponent, which is seldom over 4
 HILL_RESCALING = 1.5  # of a rate that was tuned without a factor under 1
 DELAY, ABSENT_LIFE, DELAY_SD = 0.07, 0.2, 1.2  # of the time course, as are the next two
 PULSE_TIME, PULSE_TIME_SD = 0.45, 0.27  # anywhere in it
