@@ -22,6 +22,7 @@ import sbml_bden
 from sbml_bden.calibration.multistart import calibrate
 from sbml_bden.data.petab_text import MODEL, PARAMETERS, as_written
 from sbml_bden.estimation.export import export
+from sbml_bden.progress import Progress
 from sbml_bden.simulation import predict
 
 WITHIN = 2.0
@@ -52,7 +53,7 @@ def blanked(problem):
 def measure(path, seed):
     problem = sbml_bden.load_problem(path)
     target, blank, clock = plain_log_likelihood(problem), blanked(problem), time.process_time()
-    found = calibrate(blank, seed, lambda _: None)
+    found = calibrate(blank, seed, Progress())
     used = time.process_time() - clock
     with np.errstate(all="ignore"):
         files = export(found)

@@ -26,6 +26,7 @@ from sbml_bden.conclusion.explanations import DISTINCT
 from sbml_bden.fitting.objective import Objective
 from sbml_bden.hypotheses.hypothesis import Hypothesis
 from sbml_bden.hypotheses.prior import Priors
+from sbml_bden.progress import Progress
 from sbml_bden.search.families import FAMILIES
 from sbml_bden.search.loop import Search
 from sbml_bden.search.start import Start
@@ -76,7 +77,7 @@ def fitted(variant, start):
 @np.errstate(all="ignore")
 def fit_all(case, thinning):
     problem, fits = problem_of(case), []
-    search = Search(Objective(problem), Priors(problem), 0, lambda stage: None)
+    search = Search(Objective(problem), Priors(problem), 0, Progress())
     archive, everything = search.archive, candidates(search)
     chosen = everything[::thinning]
     for batch in (chosen[first : first + BATCH] for first in range(0, len(chosen), BATCH)):

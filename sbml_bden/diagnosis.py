@@ -14,7 +14,7 @@ from .fitting.cores import own_threads
 from .fitting.objective import Objective
 from .hypotheses.prior import Priors
 from .hypotheses.table import Table
-from .progress import progress_line
+from .progress import progress_line, stopped_by_ctrl_c
 from .published import diagnose_as_published
 from .result import Result
 from .search.noise import search_readings
@@ -40,6 +40,7 @@ def diagnose(
     sampler: Literal["joint", "sequential", "den"] = "joint",
     seed: int | None = 0,
     progress: bool = False,
+    time_limit: float | None = None,
 ) -> Result:
     """Find what is missing or wrong in a model, from time courses that it does not fit.
 
@@ -53,6 +54,7 @@ def diagnose(
     network: a gene network, whose links make the matching candidates likelier.
     max_edits: the most faults in one explanation; by default, as many as the evidence supports.
     sampler: "sequential" and "den" run the published methods instead.
+    time_limit: seconds after which the search stops, as it does on Ctrl-C. The answer is then marked as unfinished.
     """
     if sampler not in ("joint", "sequential", "den"):
         raise InputError(f"There is no sampler {sampler!r}. Choose joint, sequential or den.")
@@ -60,6 +62,8 @@ def diagnose(
         raise InputError(f"The seed must be 0 or more, not {seed}.")
     if max_edits is not None and max_edits < 1:
         raise InputError(f"max_edits must be 1 or more, not {max_edits}.")
+    if time_limit is not None and sampler != "joint":
+        raise InputError(f"The {sampler} method has no answer until it ends. Leave out time_limit.")
     tables = {"observables": observables, "conditions": conditions, "inputs": inputs, "constants": constants}
     problem = as_problem(
         model, data, {**tables, "noise": noise, "unknown_scale": unknown_scale, "unknown_offset": unknown_offset}
@@ -67,26 +71,21 @@ def diagnose(
     forbid, extra, protect = ([each] if isinstance(each, str) else list(each) for each in (forbid, extra, protect))
     if not isinstance(candidates, Mapping | None):
         candidates = [candidates] if isinstance(candidates, str) else list(candidates)
-    with progress_line("fitting the blank values", progress) as report:
-        problem = with_blanks_fitted(problem, seed, report)
-    priors = Priors(problem, candidates, forbid, extra, protect, None if network is None else network.scores, max_edits)
-    problem = replace(problem, new_species=priors.new_species)
-    settings: dict[str, Any] = {
-        "seed": seed,
-        "sampler": sampler,
-        "candidates": candidates,
-        "forbid": forbid,
-        "extra": extra,
-    }
-    settings |= {"protect": protect, "max_edits": max_edits, "network": network is not None, "noise": noise}
+    settings: dict[str, Any] = {"seed": seed, "sampler": sampler, "candidates": candidates, "forbid": forbid}
+    settings |= {"extra": extra, "protect": protect, "max_edits": max_edits, "network": network is not None}
+    settings |= {"noise": noise, "time_limit": time_limit}
     sources = [model, data, observables, conditions, inputs, constants]
+    links = None if network is None else network.scores
     # Trial values overflow as a matter of course; whatever is not finite is rejected where it arises.
-    with progress_line("simulating", progress) as report, np.errstate(all="ignore"):
+    with progress_line("simulating", progress, time_limit) as report, np.errstate(all="ignore"):
+        with stopped_by_ctrl_c(report):
+            problem = with_blanks_fitted(problem, seed, report)
+        priors = Priors(problem, candidates, forbid, extra, protect, links, max_edits)
+        problem = replace(problem, new_species=priors.new_species)
         objective = Objective(problem, priors.protected)
         if sampler != "joint":
             return Result(diagnose_as_published(objective, sampler, seed, settings, report=report), sources)
-        with own_threads(objective.system.trajectory.states.size):
+        with own_threads(objective.system.trajectory.states.size), stopped_by_ctrl_c(report):
             report("reconstructing the states")
             readings = search_readings(Table(problem), objective, priors, seed, report)
-            report("sampling the hidden inputs")
-            return Result(with_given_table(conclude(readings, seed, settings), problem), sources)
+            return Result(with_given_table(conclude(readings, seed, settings, report.is_stopped), problem), sources)

@@ -43,6 +43,12 @@ def _whole(text: str) -> int:
     return int(text.partition(".")[0])
 
 
+def _seconds(text: str) -> float:
+    if not re.fullmatch(r"\d*\.?\d+", text):
+        raise ValueError("give a number of seconds")
+    return float(text)
+
+
 def _file_or_pairs(text: str) -> Path | dict[str, str]:
     if "=" not in text or Path(text).suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx"):
         return _file(text)
@@ -92,6 +98,7 @@ OPTIONS = {
     "max_edits": Option(_whole, "N", "the most edits in one explanation (default: as many as the evidence supports)"),
     "sampler": Option(_word, "NAME", "joint (default), sequential or den"),
     "seed": Option(_whole, "N", "the same seed gives the same result (default 0)"),
+    "time_limit": Option(_seconds, "SECONDS", "then stop searching, as Ctrl-C does, and give the best answer so far"),
 }
 FITTING = ("observables", "conditions", "inputs", "noise", "unknown_scale", "unknown_offset", "constants", "seed")
 

@@ -1,6 +1,6 @@
 """Global calibration: rounds of fresh starts and of hops from the best so far, until they bring nothing new."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from ..fitting.cores import own_threads
 from ..fitting.local import Fit
 from ..fitting.parameters import Parameter
 from ..fitting.weighting import MOST_WEIGHTINGS, Weighting, better_weighting
+from ..progress import Progress
 from .climb import SAME, Landscape, Start, Summit, height
 from .likelihood import StatedObjective, log_likelihood
 from .proposals import Proposals
@@ -33,7 +34,7 @@ class Calibration:
     fit: Fit  # the best
     starts: np.ndarray  # (start,) the log-likelihood that each reached; -inf if it could not be simulated
     log_likelihood: float
-    finished: bool = True  # false if the work ran out while new starts might still have gained
+    finished: bool = True  # false if it was stopped, or the work ran out while new starts might still have gained
     weightings: tuple[Weighting, ...] = ()
 
 
@@ -43,30 +44,30 @@ class _Found(NamedTuple):
     finished: bool
 
 
-def calibrate(problem: Problem, seed: int | None, report: Callable[[str], None]) -> Calibration:
+def calibrate(problem: Problem, seed: int | None, progress: Progress) -> Calibration:
     """The same for one seed on any number of cores."""
     # Trial values overflow as a matter of course; whatever is not finite is rejected where it arises.
     with np.errstate(all="ignore"), own_threads(0):
-        found, weightings = _best(problem, seed, report), list[Weighting]()
-        while len(weightings) < MOST_WEIGHTINGS and (better := better_weighting(found.fit)):
-            report("weighing the measurements anew")
+        found, weightings = _best(problem, seed, progress), list[Weighting]()
+        while len(weightings) < MOST_WEIGHTINGS and not progress.is_stopped and (better := better_weighting(found.fit)):
+            progress("weighing the measurements anew")
             problem = better.weighting.apply(problem)
-            found = _best(problem, seed, report, found.fit)
+            found = _best(problem, seed, progress, found.fit)
             weightings.append(better.weighting)
     fit, best = found.fit, log_likelihood(found.fit) + sum(each.log_density for each in weightings)
     fit.variant.objective.system.resume()
     starts = np.minimum(np.array(found.scores) - fit.noise.score, 0.0) + best
     starts[np.argmax(found.scores)] = best
-    return Calibration(problem, fit, starts, best, found.finished, tuple(weightings))
+    return Calibration(problem, fit, starts, best, found.finished and not progress.is_stopped, tuple(weightings))
 
 
-def _best(problem: Problem, seed: int | None, report: Callable[[str], None], near: Fit | None = None) -> _Found:
+def _best(problem: Problem, seed: int | None, progress: Progress, near: Fit | None = None) -> _Found:
     objective = StatedObjective(problem)
-    search, free = _Search(objective, seed, report), free_values(objective)
+    search, free = _Search(objective, seed, progress), free_values(objective)
     known = [Landscape(objective, free).variant.position(near.values)] if near else []
     found = search.run(free, [Start(each) for each in known])
-    if optional := optional_values(found.fit):
-        report("trying other initial values")
+    if not progress.is_stopped and (optional := optional_values(found.fit)):
+        progress("trying other initial values")
         found = _with_needed(search, found, free, optional)
     return found
 
@@ -88,9 +89,9 @@ def _is_adequate(fit: Fit) -> bool:
 
 
 class _Search:
-    def __init__(self, objective: StatedObjective, seed: int | None, report: Callable[[str], None]) -> None:
-        self.objective, self._report = objective, report
-        self._random, self._workers = np.random.default_rng(seed), Workers()
+    def __init__(self, objective: StatedObjective, seed: int | None, progress: Progress) -> None:
+        self.objective, self._progress = objective, progress
+        self._random, self._workers = np.random.default_rng(seed), Workers(progress)
 
     def run(self, parameters: Sequence[Parameter], first: Sequence[Start] = ()) -> _Found:
         landscape = Landscape(self.objective, parameters)
@@ -102,9 +103,9 @@ class _Search:
             for summit in self._workers.climb(landscape, starts, rival):
                 summits.append(summit)
                 best = max(each.score for each in summits) + self.objective.log_units
-                self._report(f"start {len(summits)}, log-likelihood {best:.1f}")
+                self._progress(f"start {len(summits)}; best so far: log-likelihood {best:.1f}")
             finished = self._is_finished(landscape, summits)
-            if finished or sum(each.steps for each in summits) > budget:
+            if finished or self._progress.is_stopped or sum(each.steps for each in summits) > budget:
                 break
             numbers = range(len(summits), len(summits) + max(ROUND, len(summits) // 4))
             starts = [proposals.fresh() if _is_fresh(each) else proposals.hop(summits) for each in numbers]

@@ -1,4 +1,7 @@
-"""Plant a fault in a bundled model, then find and repair it. Needs no files and no network."""
+"""Repair a draft: a bundled model with guessed constants, and without one reaction.
+
+It needs no files and no network.
+"""
 
 import argparse
 from pathlib import Path
@@ -24,11 +27,13 @@ def run(options: argparse.Namespace) -> int:
     system = biomodels.load("gprotein")
     times = np.linspace(0, system.horizon, 11)[1:]
     data = perturb.simulate_measurements(system.model, times, system.observables, noise=0.05, seed=options.seed)
-    # Written out and read again, so that the model keeps no record of the edit.
-    faulty = perturb.to_antimony(perturb.remove_reaction(system.model, "hydrolysis"))
+    draft = perturb.remove_reaction(system.model, "hydrolysis")
+    for number, name in enumerate(each for each in draft.initial if each.startswith("k_")):
+        draft = perturb.set_parameter(draft, name, float(f"{draft.initial[name] * 3 ** (-1) ** number:.1g}"))
+    faulty = perturb.to_antimony(draft)  # read again, it keeps no record of the edits
     print(
         "The measurements are simulated from the yeast G protein cycle, with 5 % noise.\n"
-        "The model under test lacks one of its reactions: the hydrolysis Ga -> Gd, at rate 0.11 * Ga.\n",
+        "The draft lacks the hydrolysis Ga -> Gd, at rate 0.11 * Ga, and each rate constant is about threefold off.\n",
         flush=True,
     )
     result = diagnose(faulty, data, seed=options.seed, progress=not options.quiet)

@@ -8,7 +8,7 @@ from .diagnose import add_inputs, output_folder
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_inputs(parser, "fit")
-    add_options(parser, FITTING, "the fit is not adequate")
+    add_options(parser, (*FITTING, "time_limit"), "the fit is not adequate")
 
 
 def run(options: argparse.Namespace) -> int:

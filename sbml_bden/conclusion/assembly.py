@@ -8,7 +8,7 @@ from ..fitting.adequacy import judge
 from ..hypotheses.hypothesis import Hypothesis
 from ..search.loop import Search
 from . import bands
-from .draws import elastic_net, input_draws
+from .draws import MOST_DIRECTIONS, elastic_net, input_draws
 from .effects import Undone
 from .explanations import explain, pooled
 from .last_check import Answer
@@ -41,7 +41,7 @@ def explanations_of(pools: list[list[Weighed]]) -> tuple[Explanation, ...]:
     return explain(pools, _scales(pools))
 
 
-def assemble(search: Search, found: list[Weighed], seed: int | None) -> Answer:
+def assemble(search: Search, found: list[Weighed], seed: int | None, is_stopped: bool) -> Answer:
     archive, objective, random = search.archive, search.archive.objective, np.random.default_rng(seed)
     pools, species = pooled(found), affected(found, search)
     best, names, system = pools[0][0].fitted, list(species), objective.system
@@ -58,7 +58,8 @@ def assemble(search: Search, found: list[Weighed], seed: int | None) -> Answer:
         for each, share in _components(pools)
     ]
     levels, samples = mixture[0].draws.levels, mixture[0].draws.samples
-    if not samples and system.horizon:  # there is still the state that is likeliest to be wrong
+    if not samples and system.horizon and len(best.hypothesis.faults) <= MOST_DIRECTIONS:
+        # There is still the state that is likeliest to be wrong.
         state = system.equations.index[max(objective.problem.model.states, key=species.__getitem__)]
         _, levels, samples = elastic_net(archive, best, np.eye(len(system.equations.states))[[state]], True, random)
     as_given = archive.fits.get(Hypothesis(), best).fit.values
@@ -74,6 +75,7 @@ def assemble(search: Search, found: list[Weighed], seed: int | None) -> Answer:
         "constants": precision.name,
         "constants_sd": shared.get(precision.kinetic.scale, 0.0) if precision.kinetic else 0.0,
         "spreads": spreads(fit),
+        "stopped": is_stopped,
         "hypotheses_refitted": len(archive.fits),
         "knots": system.knots.tolist(),
     }
@@ -91,6 +93,6 @@ def assemble(search: Search, found: list[Weighed], seed: int | None) -> Answer:
         draws=levels,
         diagnostics=diagnostics,
         located=located[0] if located else None,
-        finished=search.is_finished,
+        finished=search.is_finished and not is_stopped,
         left_out=left_out(fit) / scales if is_repeatable else None,
     )

@@ -10,9 +10,7 @@ from ..data.problem import subjects_factors
 from ..findings import Estimate
 from ..fitting.local import Fit
 from ..hypotheses.constants import WrongValue
-from ..hypotheses.hypothesis import Fault
 from ..hypotheses.inputs import FreeInput
-from ..hypotheses.reactions import AddedReaction
 from ..model.formula import interpolation, substitute
 from ..model.model import Model
 from ..search.archive import Fitted
@@ -32,13 +30,6 @@ class Correction:
     estimates: tuple[Estimate, ...]
     values: Mapping[str, float]  # of all that was fitted
     misfit: np.ndarray
-
-
-def describe(fitted: Fitted, fault: Fault, values: Mapping[str, float]) -> str:
-    """An added reaction is described as its details leave it."""
-    is_added = isinstance(fault[0], AddedReaction)
-    told = [edit for edit in fault if not is_added or edit is fault[0] or edit.new_species]
-    return "; ".join(edit.describe(fitted.revision, values) for edit in told)
 
 
 def _sparing(fit: Fit, optional: np.ndarray) -> np.ndarray:
@@ -135,7 +126,7 @@ def correct(fitted: Fitted) -> Correction:
             revision.given, interpolation(edit.knots, np.cumsum([values[each] for each in names]).tolist())
         )
     initial = {name: changed.get(name, value) for name, value in model.initial.items() if name not in hidden}
-    corrected = [f"corrected: {describe(fitted, fault, values)}" for fault in fitted.hypothesis.faults]
+    corrected = [f"corrected: {fitted.describe(fault, values)}" for fault in fitted.hypothesis.faults]
     changes = (*revision.given.changes, *corrected, *refitted)
     model = replace(model, rules={**model.rules, **rules}, initial=initial, changes=changes)
     return Correction(model, parameters, estimates, values, misfit)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..findings import EditFinding, Explanation
-from .correction import correct, describe
+from .correction import correct
 from .weights import FittedFault, Weighed
 
 MOST_EXPLANATIONS, MOST_VARIANTS = 10, 6
@@ -27,9 +27,9 @@ def _total(found: list[Weighed]) -> float:
     return min(1.0, sum(each.probability for each in found))
 
 
-def _words(weighed: Weighed, values: Mapping[str, float], is_refitted: bool) -> str:
+def _words(weighed: Weighed, values: Mapping[str, float] | None = None, is_refitted: bool = False) -> str:
     nothing = "the structure is right, but some constants are off" if is_refitted else NOTHING
-    return "; and ".join(describe(weighed.fitted, fault.edits, values) for fault in weighed.faults) or nothing
+    return "; and ".join(weighed.fitted.describe(fault.edits, values) for fault in weighed.faults) or nothing
 
 
 def _variants(pool: list[Weighed], description: str) -> dict[str, float]:
@@ -40,8 +40,7 @@ def _variants(pool: list[Weighed], description: str) -> dict[str, float]:
     best, *others = list(sets.values())[:MOST_VARIANTS]
     variants = {description: _total(best)}
     for same in others:
-        values = {name: float(each[0]) for name, each in same[0].fitted.fit.values.items()}
-        variants.setdefault(_words(same[0], values, False), _total(same))
+        variants.setdefault(_words(same[0]), _total(same))
     return variants
 
 
@@ -89,7 +88,7 @@ def explain(pools: list[list[Weighed]], scales: np.ndarray) -> tuple[Explanation
                 model=correction.model,
                 parameters=correction.parameters,
                 edits=tuple(
-                    EditFinding(describe(best.fitted, fault.edits, values), fault.targets, probability(fault))
+                    EditFinding(best.fitted.describe(fault.edits, values), fault.targets, probability(fault))
                     for fault in best.faults
                 ),
             )

@@ -19,7 +19,7 @@ from .weights import Weighed, affected, weigh
 LEAST_SHARE = 0.005  # of an amended table whose explanations are listed
 
 
-def conclude(readings: Sequence[Reading], seed: int | None, settings: Mapping[str, Any]) -> Findings:
+def conclude(readings: Sequence[Reading], seed: int | None, settings: Mapping[str, Any], is_stopped: bool) -> Findings:
     """The first reading is of the table as given. An amendment that still leaves the data unexplained is no answer."""
     weighed = [weigh(each.search.archive) for each in readings]
     totals = [
@@ -28,9 +28,10 @@ def conclude(readings: Sequence[Reading], seed: int | None, settings: Mapping[st
     shares = softmax(totals)
     top = int(np.argmax(shares * [sum(each.probability for each in pooled(found)[0]) for found in weighed]))
     search = readings[top].search
-    findings = check(search.archive.objective, assemble(search, weighed[top], seed), settings)
+    search.report("sampling the hidden inputs")
+    findings = check(search.archive.objective, assemble(search, weighed[top], seed, is_stopped), settings)
     if top and findings.explanations[0].verdict == "unexplained":
-        return conclude(readings[:1], seed, settings)
+        return conclude(readings[:1], seed, settings, is_stopped)
     if len(readings) == 1 or findings.explanations[0].verdict == "unexplained":
         return findings
     ranked, species = list[Explanation](), dict.fromkeys(findings.species, 0.0)

@@ -112,8 +112,8 @@ def affected(found: list[Weighed], search: Search) -> dict[str, float]:
 
     Not every candidate was refitted. A small share stands for the others, and goes where the screen located the error.
     """
-    archive, located, own = search.archive, search.located, found[0].fitted.revision.given.states
-    chances = softmax((located.scores + located.log_priors) / 2) @ (located.directions != 0)
+    archive, located, own = search.archive, search.looks.located, found[0].fitted.revision.given.states
+    chances = softmax((located.scores + located.log_priors) / 2) @ (located.directions != 0) if located else []
     screened = dict(zip(own, np.nan_to_num(chances).tolist(), strict=False)) | dict.fromkeys(
         archive.priors.protected, 0.0
     )

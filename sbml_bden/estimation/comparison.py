@@ -1,7 +1,7 @@
 """A user's rival models, fitted and ranked on the same measurements."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from ..calibration.multistart import calibrate
 from ..data.load import as_problem
 from ..data.problem import Problem
 from ..errors import InputError
-from ..progress import progress_line
+from ..progress import Progress, progress_line
 from ..report.tables import data_tables
 from . import words
 from .export import export
@@ -72,9 +72,10 @@ def _measured(problem: Problem) -> pd.DataFrame:
     return table.sort_values(list(table.columns), ignore_index=True)
 
 
-def _scores(name: str, problem: Problem, seed: int | None, report: Callable[[str], None]) -> dict[str, Any]:
+def _scores(name: str, problem: Problem, seed: int | None, progress: Progress) -> dict[str, Any]:
+    progress.subject = f"{name}, "
     try:
-        calibration = calibrate(problem, seed, lambda stage: report(f"{name}, {stage}"))
+        calibration = calibrate(problem, seed, progress)
         with working_on(calibration):
             fitted, evidence = export(calibration), log_evidence(calibration.fit)
     except InputError as error:

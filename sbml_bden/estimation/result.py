@@ -15,7 +15,7 @@ from ..calibration.profiles import Profile, profiles
 from ..data.load import as_problem
 from ..fitting.cores import own_threads
 from ..input_files import files_among
-from ..progress import progress_line
+from ..progress import progress_line, stopped_by_ctrl_c
 from ..report.folder import save_result
 from ..sbml.write import write_sbml
 from . import words
@@ -24,14 +24,23 @@ from .export import export
 LEDGER = ".sbml-bden-fit.json"  # its own, or saving a fit would clear away a diagnosis in the same folder
 
 
-def fit(model: Any, data: Any = None, seed: int | None = 0, *, progress: bool = False, **tables: Any) -> "FitResult":
+def fit(
+    model: Any,
+    data: Any = None,
+    seed: int | None = 0,
+    *,
+    progress: bool = False,
+    time_limit: float | None = None,
+    **tables: Any,
+) -> "FitResult":
     """Fit a model's constants to time courses, from many starts (docs/fitting.md).
 
     `model`, `data` and the further keywords are those of `load_problem`: observables, conditions, inputs, noise,
     unknown_scale, unknown_offset and constants. `model` may also be a PEtab problem's YAML file, or a `Problem`.
+    After `time_limit` seconds, or on Ctrl-C, no further start is tried.
     """
     problem = as_problem(model, data, tables)
-    with progress_line("simulating", progress) as report:
+    with progress_line("simulating", progress, time_limit) as report, stopped_by_ctrl_c(report):
         calibration = calibrate(problem, seed, report)
     sources = None if problem is model else [model, data, *tables.values()]
     return FitResult(calibration, seed, sources, progress)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 SAME_OPTIMUM = 1.0  # in log-likelihood
 MOST_ROWS = 40
-UNFINISHED = "The search stopped at its limit of work, so a better fit may exist."
+UNFINISHED = "The search stopped before it was done, so a better fit may exist."
 
 
 def headline(result: "FitResult") -> str:

@@ -11,6 +11,7 @@ from .objective import Objective
 MISFIT_ODDS = 0.005  # beforehand, that something is left unexplained; so also the most false alarms to expect
 UNDERSTATED = 2.25  # the most by which all stated sds may be too small, unless replicates show it
 FINEST, COARSEST = 0.002, 0.15  # the range of an unstated sd, over its observable's largest value
+NEGLIGIBLE = 0.01  # of that value: a misfit that no model is rejected for, even on data without noise
 NOISIER = 3.0  # the most by which that share usually exceeds the other observables'
 OUTLIER_ODDS = 0.02
 LOG_SIZE = 4.0  # stands for the largest value on a logarithmic scale
@@ -47,7 +48,7 @@ def judge(
     curves = [_Curves(objective, rows, prediction, misfit[rows], outliers[rows]) for rows in groups]
     odds, weights = np.zeros(len(curves)), np.zeros(len(misfit))
     for number, each in enumerate(curves):
-        odds[number], weights[each.rows] = each.pattern_odds(_sd_prior(each, curves), lenient)
+        odds[number], weights[each.rows] = each.pattern_odds(_sd_prior(each, curves, lenient), lenient)
     # One observable may misfit, or many of them.
     factors = [logsumexp(odds) - np.log(len(odds)), (np.logaddexp(odds, 0.0) - np.log(2)).sum()]
     if pushes is not None:
@@ -113,14 +114,14 @@ class _Curves:
         return logsumexp(pattern) - logsumexp(noise), shape / max(scatter, prior.low)
 
 
-def _sd_prior(own: _Curves, curves: list[_Curves]) -> SdPrior:
+def _sd_prior(own: _Curves, curves: list[_Curves], lenient: bool) -> SdPrior:
     """What the table and the other observables lead one to expect of an observable's sd."""
     others = [each for each in curves if each.is_stated == own.is_stated and each is not own]
     if own.is_stated:
         widest = 1.2 * float(np.clip(np.median([each.scatter for each in others or [own]]), 1.0, UNDERSTATED))
         return SdPrior(1.0, np.inf, widest)
     usual = NOISIER * np.median([each.scatter / each.largest for each in others]) if others else np.inf
-    return SdPrior(*(share * own.largest for share in (FINEST, float(usual), COARSEST)))
+    return SdPrior(*(share * own.largest for share in (NEGLIGIBLE if lenient else FINEST, float(usual), COARSEST)))
 
 
 def _excused(outliers: np.ndarray, measured: np.ndarray, predicted: np.ndarray) -> np.ndarray:

@@ -20,10 +20,11 @@ class Law:
 
     factors: str = ""
     saturations: tuple[tuple[str, int], ...] = ()  # a role and its exponent: negative for inhibition, and fitted if 2
+    rival: str = ""  # the role of a competitive inhibitor of the first saturation
 
     @property
     def roles(self) -> str:
-        return "".join(sorted({*self.factors, *(role for role, _ in self.saturations)}))
+        return "".join(sorted({*self.factors, *self.rival, *(role for role, _ in self.saturations)}))
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,8 @@ class Form:
 
         def part(role: str) -> tuple:
             saturations = [hill for each, hill in self.forward.saturations if each == role]
-            return role in MOVED, role == "U", self.effect.get(role), self.forward.factors.count(role), saturations
+            read = self.forward.factors.count(role), saturations, role == self.forward.rival
+            return role in MOVED, role == "U", self.effect.get(role), read
 
         is_exchange = self.backward is not None and self.effect == {"A": -1, "B": 1} and self.forward == Law("A")
         return [("A", "B")] if is_exchange else [(a, b) for a, b in combinations(self.roles, 2) if part(a) == part(b)]

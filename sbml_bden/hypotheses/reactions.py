@@ -71,7 +71,8 @@ class NewReaction(AddedReaction):
     @property
     def _saturating(self) -> dict[str, str]:
         """The wished id of each half-saturation constant, by its driver."""
-        return {self.cast[role]: f"K_added_{self.cast[role]}" for role, _ in self.form.forward.saturations}
+        law = self.form.forward
+        return {self.cast[role]: f"K_added_{self.cast[role]}" for role in (*dict(law.saturations), *law.rival)}
 
     @property
     def _steep(self) -> dict[str, str]:
@@ -90,6 +91,8 @@ class NewReaction(AddedReaction):
             level, threshold = (
                 power(each, exponents.get(cast[role], float(abs(hill)))) for each in (cast[role], halves[cast[role]])
             )
+            if law.rival and role == law.saturations[0][0]:
+                threshold = times(threshold, plus(1.0, divide(cast[law.rival], halves[cast[law.rival]])))
             rate = divide(times(rate, level if hill > 0 else threshold), plus(threshold, level))
         return rate
 

@@ -87,12 +87,12 @@ def step(model: LinearModel, data: np.ndarray, state: State, random: np.random.G
     spread = np.ones_like(state.coefficients)
     spread[:, is_increment] = state.increment_precisions(members) ** -0.5
     # A draw is the ridge solution for data and prior means that are both jittered (Papandreou and Yuille 2010).
-    weighted = model.design.T * state.precisions[:, None, :]
-    precision = (weighted @ model.design) * spread[:, :, None] * spread[:, None, :]
+    weighted = (model.design.T * state.precisions[:, None, :]).reshape(-1, len(data))
+    precision = (weighted @ model.design).reshape(*spread.shape, -1) * spread[:, :, None] * spread[:, None, :]
     precision += np.eye(spread.shape[1]) * (1 + 1e-11 * precision)  # rounding must not make it singular
     jittered = data + random.standard_normal(state.precisions.shape) / np.sqrt(state.precisions)
-    right = spread[:, :, None] * (weighted @ jittered[:, :, None]) + random.standard_normal((*spread.shape, 1))
-    state.coefficients = spread * np.linalg.solve(precision, right)[:, :, 0]
+    right = spread * ((state.precisions * jittered) @ model.design) + random.standard_normal(spread.shape)
+    state.coefficients = spread * np.linalg.solve(precision, right[:, :, None])[:, :, 0]
     _rescale(model, data, state, random)
     residuals = data - state.coefficients @ model.design.T
     state.precisions = 2 * random.standard_gamma((model.degrees + 1) / 2, residuals.shape)

@@ -89,6 +89,8 @@ def _figures(findings: Findings, conditions: list[tuple[int, str, list[str]]]) -
         figures[f"residuals_{number}"] = plots.residuals(findings, name, observables)
         if name in pushed or not index:
             figures[f"hidden_inputs_{number}"] = plots.hidden_inputs(findings, name, suspects if index else None)
+    if plots.driven(findings):
+        figures["drivers"] = plots.drivers(findings)
     if len(findings.correlations):
         figures["correlations"] = plots.correlations(findings)
     return figures

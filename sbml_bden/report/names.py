@@ -12,12 +12,11 @@ _GENERATED = re.compile(
 
 
 def name_of(model: Model, id: str) -> str:
-    """The id, unless a tool generated it and the model has a name for it that nothing else has."""
-    if not _GENERATED.fullmatch(id):
+    """The id, unless a tool generated it and the model has a name for it. A name that others have too keeps its id."""
+    if not _GENERATED.fullmatch(id) or not (name := model.names.get(id) or model.local.get(id, ("", ""))[1]):
         return id
-    name = model.names.get(id) or model.local.get(id, ("", ""))[1]
-    shared = id not in model.local and list(model.names.values()).count(name) > 1
-    return name if name and not shared and name not in model.initial else id
+    is_shared = id not in model.local and list(model.names.values()).count(name) > 1
+    return id if name == id else f"{name} [{id}]" if is_shared or name in model.initial else name
 
 
 def readable(model: Model, text: str) -> str:

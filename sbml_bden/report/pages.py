@@ -7,6 +7,7 @@ from typing import Any
 import jinja2
 
 from . import words
+from .advice import next_steps
 from .names import readable
 from .summary import plain
 
@@ -24,7 +25,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(words=words, readable=readable)
+    environment.globals.update(words=words, readable=readable, next_steps=next_steps)
     environment.filters.update(number=words.number, chance=words.chance, data_url=_data_url, setting=_setting)
     return environment
 
@@ -35,15 +36,17 @@ def _data_url(svg: str) -> str:
 
 def _setting(value: Any) -> str:
     match plain(value):
+        case bool(answer):
+            return "yes" if answer else "no"
         case float(number):
             return f"{number:.4g}"
         case list(items) if items:
             return ("; " if isinstance(items[0], dict) else ", ").join(map(_setting, items))
-        case dict(pairs):
+        case dict(pairs) if pairs:
             return ", ".join(f"{name} = {_setting(each)}" for name, each in pairs.items())
         case None:
             return "not set"
-        case []:
+        case [] | {}:
             return "none"
         case other:
             return str(other)

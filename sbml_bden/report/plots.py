@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator, StrMethodFormatter
 
 from ..errors import InputError
 from ..findings import Findings
@@ -17,9 +18,11 @@ from . import tables, words
 from .canvas import BAND, CORRECTED, GREY, INK, NOMINAL, SUSPECTED, Plot, label, legend, panels, place, style
 from .diagram import network
 
-__all__ = ["correlations", "fit", "hidden_inputs", "misfit", "network", "residuals", "species", "states"]
+__all__ = ["correlations", "drivers", "fit", "hidden_inputs", "misfit", "network", "residuals", "species", "states"]
 
 MODELS = {"nominal": ("your model", NOMINAL, "--"), "corrected": ("corrected", CORRECTED, "-")}
+DECADES = 100.0  # the ratio of measurements from which their axis is logarithmic
+ROOM = 0.7  # of the measurements' range, which a panel may add on either side for the curves
 
 
 @style
@@ -109,6 +112,36 @@ def hidden_inputs(result: Findings, condition: str | None = None, states: Sequen
                 linewidth=1.0,
                 label="the top explanation",
             )
+    legend(figure)
+    return figure
+
+
+def driven(result: Findings) -> list[tuple[str, str]]:
+    """Up to four pairs: a state that the top explanation's one edit pushes, and a state that its rate reads."""
+    top, shown = result.explanations[0], set(result.states["name"])
+    pushed = set(tables.not_zero(result.hidden_inputs)["name"])
+    targets = [name for name in words.ranked_states(result) if name in top.targets and name in pushed]
+    sources = [name for name in top.sources if name in shown and len(top.kinds) == 1]
+    return [(target, source) for target in targets[:2] for source in sources[:2]]
+
+
+@style
+def drivers(result: Findings) -> Figure:
+    """Hidden inputs against the states that drive them, in all conditions. Where they form one curve, it is the law."""
+    pairs = driven(result)
+    figure, grid = panels([f"hidden input on {label(result, target, 14)}" for target, _ in pairs])
+    for axes, (target, source) in zip(grid, pairs, strict=True):
+        levels = result.states.loc[result.states["name"] == source, ["condition", "time", "mean"]]
+        band = result.hidden_inputs[result.hidden_inputs["name"] == target]
+        points = band.merge(
+            levels.drop_duplicates(["condition", "time"]), on=["condition", "time"], suffixes=("", "_x")
+        )
+        points = points[points["time"].isin(result.fit["time"])] if points["time"].nunique() > 40 else points
+        axes.vlines(points["mean_x"], points["lower"], points["upper"], color=BAND, alpha=0.6, label="95 % band")
+        axes.plot(points["mean_x"], points["mean"], ".", color=CORRECTED, markersize=4, label="hidden input, per time")
+        if "edit" in points:
+            axes.plot(points["mean_x"], points["edit"], "_", color=INK, markersize=4, label="the top explanation")
+        axes.set_xlabel(label(result, source))
     legend(figure)
     return figure
 
@@ -234,3 +267,22 @@ def draw_measurements(axes: Axes, points: pd.DataFrame, course_times: np.ndarray
     for each, marker, title in (("<", "v", "below this limit"), (">", "^", "above this limit")):
         if (rows := sign == each).any():
             axes.plot(time[rows], value[rows], marker, color=INK, fillstyle="none", markersize=4, label=title)
+    _scale_to(axes, value, low, high)
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def _scale_to(axes: Axes, value: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
+    """The measurements fill the panel, and a curve may leave it. Those that span decades, each well above its own
+    noise, get a logarithmic axis."""
+    is_log = bool(value.min() > 0 and (low > 0).all() and value.max() > DECADES * value.min())
+    ends, drawn = np.concatenate([low, value, high]), np.concatenate([each.get_ydata() for each in axes.lines])
+    ends, drawn = (np.log10(ends), np.log10(drawn)) if is_log else (ends, drawn)
+    least, most = ends[np.isfinite(ends)].min(), ends[np.isfinite(ends)].max()
+    span = (most - least) or abs(most) or 1.0
+    near = np.append(drawn[(drawn > least - ROOM * span) & (drawn < most + ROOM * span)], [least, most])
+    limits = np.array([near.min() - 0.05 * span, near.max() + 0.05 * span])
+    if is_log:
+        axes.set_yscale("log")
+        axes.yaxis.set_major_formatter(StrMethodFormatter("{x:.6g}"))
+        axes.yaxis.set_minor_locator(NullLocator())
+    axes.set_ylim(*(10**limits if is_log else limits))

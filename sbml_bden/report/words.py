@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sized
 from itertools import chain
 
-from ..findings import Estimate, Explanation, Findings
+from ..findings import EditFinding, Estimate, Explanation, Findings
 from ..model.edits import equation
 from ..model.formula import Formula, text
 from ..model.model import Model, Reaction
@@ -47,6 +47,10 @@ def _is_published(findings: Findings) -> bool:
 
 
 def headline(findings: Findings) -> str:
+    return "Unfinished. " * findings.diagnostics.get("stopped", False) + _verdict(findings)
+
+
+def _verdict(findings: Findings) -> str:
     verdict = findings.explanations[0].verdict
     if verdict == "none" and findings.explained and findings.rejected:
         return "The model's structure holds, but it fits these data only with other constants"
@@ -64,13 +68,18 @@ def confidence(findings: Findings) -> str:
     if _is_published(findings):
         return f"By the correlation rule. This input's share of all hidden inputs is {chance(top.probability)}."
     ties = sum(each.group == top.group for each in findings.explanations[1:])
-    sentence = f"Probability {chance(top.probability)} among the explanations tried"
+    together = " for all these edits together," * (len(top.edits) > 1)
+    sentence = f"Probability {chance(top.probability)}{together} among the explanations tried"
     if ties and top.probability >= SURE:
         return f"{sentence}; {ties} less plausible {'one fits' if ties == 1 else 'ones fit'} about as well."
     if ties:
         others = "another explanation" if ties == 1 else f"{ties} other explanations"
         return f"{sentence}; these data cannot tell it from {others} (together {chance(top.group_probability)})."
     return f"{sentence}."
+
+
+def by_probability(explanation: Explanation) -> list[EditFinding]:
+    return sorted(explanation.edits, key=lambda each: -round(each.probability, 2))
 
 
 def tie_groups(findings: Findings) -> list[list[tuple[int, Explanation]]]:
@@ -145,7 +154,9 @@ def cautions(findings: Findings) -> list[str]:
     if outliers := findings.diagnostics.get("outliers"):
         points = listing((f"{each['observable']} at {each['time']:g}" for each in outliers), 4)
         found.append(f"Given little weight, as outliers: {readable(findings.problem.model, points)}.")
-    if not findings.diagnostics.get("search_finished", True):
+    if findings.diagnostics.get("stopped"):
+        found.append("The search was stopped by its time limit or by Ctrl-C. This is only its best answer so far.")
+    elif not findings.diagnostics.get("search_finished", True):
         found.append("The search stopped before it was done, so a better explanation may exist.")
     elif not findings.diagnostics.get("converged", True):
         found.append("The sampler did not converge, so the bands and probabilities are rough.")
@@ -186,7 +197,9 @@ def observables(findings: Findings) -> dict[str, str]:
 def describe(findings: Findings, most: int = 5) -> str:
     """The whole summary as plain text, with the `most` likeliest explanations."""
     top, model = findings.explanations[0], findings.problem.model
-    lines = [f"{headline(findings)}:", f"  {readable(model, top.description)}", ""]
+    edits = [f"{each.description} (probability {chance(each.probability)})" for each in by_probability(top)]
+    told = edits if len(edits) > 1 else [top.description]
+    lines = [f"{headline(findings)}:", *(f"  {readable(model, each)}" for each in told), ""]
     lines += filter(None, [confidence(findings), fit(findings), suspects(findings), names(findings)])
     if top.constants:
         lines += ["", "Constants in the corrected model:"]

@@ -1,7 +1,7 @@
 """Every hypothesis that has been fitted, with its best fit so far."""
 
 import heapq
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -14,11 +14,13 @@ from ..fitting.objective import Objective
 from ..fitting.parameters import Parameter, Values, Variant
 from ..hypotheses.beliefs import EXACT, Precision
 from ..hypotheses.constants import free_values, influential
-from ..hypotheses.hypothesis import Hypothesis
+from ..hypotheses.hypothesis import Fault, Hypothesis
 from ..hypotheses.precision import log_probabilities
 from ..hypotheses.prior import Priors
+from ..hypotheses.reactions import AddedReaction
 from ..hypotheses.revision import Edit, Ids, Revision
 from ..hypotheses.sizes import Sizes
+from ..progress import Progress
 from ..simulation.runner import Runner
 from ..simulation.subjects import has_subjects
 from .start import Start
@@ -54,6 +56,17 @@ class Fitted:
     def start(self) -> Start:
         return Start.of(self.hypothesis.edits, self.revision, self.fit.values)
 
+    def describe(self, fault: Fault, values: Mapping[str, float] | None = None) -> str:
+        """An added reaction is described as its details leave it."""
+        values = values or {name: float(each[0]) for name, each in self.fit.values.items()}
+        is_added = isinstance(fault[0], AddedReaction)
+        told = [edit for edit in fault if not is_added or edit is fault[0] or edit.new_species]
+        return "; ".join(edit.describe(self.revision, values) for edit in told)
+
+
+class Stopped(Exception):
+    """The user or the clock has ended the search. The archive holds all that was finished."""
+
 
 class Entrant(NamedTuple):
     hypothesis: Hypothesis
@@ -63,8 +76,8 @@ class Entrant(NamedTuple):
 class Archive:
     best: Fitted
 
-    def __init__(self, objective: Objective, priors: Priors, sizes: Sizes, stated: Values) -> None:
-        self.objective, self.priors, self.sizes = objective, priors, sizes
+    def __init__(self, objective: Objective, priors: Priors, sizes: Sizes, stated: Values, progress: Progress) -> None:
+        self.objective, self.priors, self.sizes, self.progress = objective, priors, sizes, progress
         self.fits: dict[Hypothesis, Fitted] = {}
         self.effort = 0  # linearisations so far: a count, so that any machine stops at the same place
         self.influential = influential(objective)
@@ -76,6 +89,12 @@ class Archive:
     @property
     def ranked(self) -> list[Fitted]:
         return sorted(self.fits.values(), key=lambda each: (each is not self.best, -round(each.score, 6)))
+
+    def spend(self, effort: int) -> None:
+        """Call it before the work. The given structure is always fitted, so that there is an answer."""
+        if self.fits and self.progress.is_stopped:
+            raise Stopped
+        self.effort += effort
 
     def revision(self, hypothesis: Hypothesis, ids: Ids | None = None) -> Revision:
         model, is_varied = self.objective.problem.model, has_subjects(self.objective.problem)
@@ -114,15 +133,17 @@ class Archive:
     def enter(self, entrants: Iterable[Entrant], from_afar: bool = False) -> None:
         entrants = [each for each in entrants if self.log_prior(each.hypothesis) > -np.inf]
         hypotheses = [each.hypothesis for each in entrants]
+        self.spend(len(entrants))
 
         def begun(job: tuple[Entrant, Variant]) -> Fit | None:
             (hypothesis, starts), variant = job
+            if hypothesis.edits and self.progress.is_stopped:
+                return None
             return begin(
                 variant, [each.position(hypothesis.edits, self.revision(hypothesis), variant) for each in starts]
             )
 
         fits = cores.each(begun, zip(entrants, self.runnable(hypotheses), strict=True))
-        self.effort += len(entrants)
         self.race(zip(hypotheses, fits, strict=True), from_afar)
 
     def race(self, fits: Iterable[tuple[Hypothesis, Fit | None]], from_afar: bool = False) -> None:
@@ -141,7 +162,7 @@ class Archive:
 
         queue = [(-ceiling(each, 0.0), place) for place, each in enumerate(runners) if not each.fit.converged]
         heapq.heapify(queue)
-        while queue and -queue[0][0] > best - MARGIN:
+        while queue and -queue[0][0] > best - MARGIN and not self.progress.is_stopped:
             before = runners[place := heapq.heappop(queue)[1]]
             runners[place] = each = replace(before, fit=step(before.fit))
             best, self.effort = max(best, each.score), self.effort + 1

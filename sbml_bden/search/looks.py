@@ -1,5 +1,7 @@
 """First looks at all edits, along courses that hidden inputs have fitted to the data."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from ..calibration.starts import drawn
@@ -20,7 +22,8 @@ from .screen import View, view_of
 from .shortlist import Candidate, Ranking, in_turns
 from .start import Start
 from .stepwise import Stepwise
-from .terms import as_reactions
+from .stoichiometry import fluxes, unmatched
+from .terms import Flux, as_reactions
 
 FAR = 50.0  # the chi-square a point from which the model's own course is a doubtful start
 TRUSTS = (1.0, LITTLE_TRUST)  # the powers of a screen's evidence by which a doubtful course ranks the edits
@@ -61,11 +64,12 @@ class Looks:
         self._moves, self._outlook, self._archive = moves, outlook, moves.archive
         self._lists: list[list[Candidate]] = []  # one for each screen and trust, the latest first
         self._led_in: set[frozenset] = set()
+        self.located: Located | None = None  # by the first screen
 
-    def as_given(self, found: Reconstruction, trusts: tuple[float, ...] = TRUSTS) -> Located:
+    def as_given(self, found: Reconstruction, trusts: tuple[float, ...] = TRUSTS) -> None:
         moves, view = self._moves, View(found.course, 0.0, found.weights)
         survey = moves.survey(Hypothesis(), Start(moves.given), view)
-        ranking = Ranking(survey)
+        ranking, self.located = Ranking(survey), self.located or survey.located
         lists = [*map(ranking.varied, trusts)]
         self._lists[:0] = lists
         moves.shoot(in_turns(lists), in_doubt=True)
@@ -73,26 +77,34 @@ class Looks:
             moves.shoot(ranking.mending()[:LED_IN], in_doubt=True)
         if not self._archive.best.hypothesis.precision.is_loose and not self._outlook.is_clean:
             fallen = [each for each in lists[0][:SECOND_CHANCES] if moves.is_open(each.hypothesis)]
-            moves.lead_in([each for each in fallen if not each.hypothesis.is_free], view)
-        return survey.located
+            moves.lead_in([each for each in fallen if not each.hypothesis.is_free], view.course)
 
     def regression(self) -> bool:
-        """False unless the data are precise enough for it, and it finds something."""
-        archive = self._archive
-        found = [as_reactions(each, archive.sizes) for each in missing_terms(archive.objective)]
-        if entrants := [
-            Entrant(Hypothesis(frozenset(each)), [Start(self._moves.given, each)]) for each in found if each
-        ]:
-            archive.enter(entrants, from_afar=True)
-        return bool(entrants)
+        """Whether the data are precise enough for it, and what it finds then leads."""
+        archive, moves = self._archive, self._moves
+
+        def candidates(found: Iterable[list[Flux]]) -> list[Candidate]:
+            reactions = filter(None, (as_reactions(each, archive.sizes) for each in found))
+            return [Candidate([*e][0], Hypothesis(frozenset(e)), Start(moves.given, e), -np.inf) for e in reactions]
+
+        if not (found := list(missing_terms(archive.objective))):
+            return False
+        tried = candidates(fluxes(*each) for each in found)
+        archive.enter((each.entrant() for each in tried), from_afar=True)
+        if not self._outlook.is_adequate:  # matching may have lost a small term, and shooting an oscillator's phase
+            tried += (apart := candidates(unmatched(equations) for equations, _ in found[1:]))
+            archive.enter((each.entrant() for each in apart), from_afar=True)
+            if not self._outlook.is_adequate:
+                moves.lead_in(tried[1:], found[0][1].course)
+        return any(each.hypothesis == archive.best.hypothesis for each in tried)
 
     def stepwise(self, as_given: Reconstruction, budget: float) -> None:
         """With exact constants or guessed ones, whichever the hidden inputs leave likelier."""
         archive, given, stepwise = self._archive, Start(self._moves.given), Stepwise(self._moves, budget)
         loose = Hypothesis(precision=GUESSED)
         variant = archive.variant(loose, archive.revision(loose))
+        archive.spend(2 * HELD_ROUNDS * ROUND)
         found = reconstruct(variant, variant.position(given.values), as_given.course, HELD_ROUNDS)
-        archive.effort += 2 * HELD_ROUNDS * ROUND
         firsts = (Hypothesis(), given, as_given), (loose, Start(variant.named(found.position)), found)
         path = list(stepwise.path(max((stepwise.stage(*each) for each in firsts), key=lambda each: each.score)))
         for stages in (path[-1:], path[:-1]):
@@ -108,8 +120,8 @@ class Looks:
         )
         simulated = variant.simulate(start)
         course = through_data(variant, simulated[0] if simulated else null.fit.trajectory)
+        self._archive.spend(2 * HELD_ROUNDS * ROUND)
         found = reconstruct(variant, start, course, HELD_ROUNDS)
-        self._archive.effort += 2 * HELD_ROUNDS * ROUND
         view, other = View(found.course, 0.0, found.weights), best if turn else null
         for values, each in ((other.start, view_of(other.fit)), (Start(variant.named(found.position)), view)):
             ranking = Ranking(moves.survey(null.hypothesis, values, each))
@@ -122,7 +134,7 @@ class Looks:
             if len(batch) < LED_IN and loose.edits and loose.edits not in self._led_in and not loose.is_free:
                 batch.setdefault(loose.edits, candidate._replace(hypothesis=loose))
         self._led_in.update(batch)
-        moves.lead_in(list(batch.values()), view)
+        moves.lead_in(list(batch.values()), view.course)
         moves.shoot([each for each in self._lists[0] if not each.hypothesis.is_free][:SHOT], in_doubt=True)
         moves.shoot(mending[: SHOT // 2], in_doubt=True)
         moves.shoot([each for each in self._lists[0] if each.hypothesis.is_free][:1])

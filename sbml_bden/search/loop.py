@@ -1,6 +1,7 @@
 """The search: one loop of moves over the archive, until none may change the answer."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import islice
 
 import numpy as np
@@ -12,7 +13,8 @@ from ..hypotheses.hypothesis import Hypothesis
 from ..hypotheses.prior import Priors
 from ..hypotheses.reactions import NewReaction
 from ..hypotheses.sizes import Sizes
-from .archive import MARGIN, Archive, Entrant, Fitted
+from ..progress import Progress
+from .archive import MARGIN, Archive, Entrant, Fitted, Stopped
 from .looks import TRUSTS, AsGiven, Looks
 from .moves import Moves
 from .outlook import Outlook
@@ -31,16 +33,25 @@ CARRIED_OVER = 8  # hypotheses, to a search on a finer grid
 Move = Callable[[Fitted], None]
 
 
+@contextmanager
+def _until_stopped() -> Iterator[None]:
+    with suppress(Stopped):
+        yield
+
+
 def finished(first: "Search") -> "Search":
     """The time grid suits the given model. If it cannot follow the leader, search again on a finer one."""
     first.run()
     archive = first.archive
-    if first.is_solved or (finer := regridded(archive.best.fit)) is None:
+    if first.is_solved or first.progress.is_stopped or (finer := regridded(archive.best.fit)) is None:
         return first
-    second = Search(finer, archive.priors, first.seed, first.report, archive.sizes)
+    second = Search(finer, archive.priors, first.seed, first.progress, archive.sizes)
     second.begin([Entrant(each.hypothesis, [each.start]) for each in archive.ranked[:CARRIED_OVER]])
+    second.is_read_off = first.is_read_off
     second.look()
     second.run()
+    if first.progress.is_stopped and second.archive.best.hypothesis.edits != archive.best.hypothesis.edits:
+        return first
     return second
 
 
@@ -50,18 +61,19 @@ class Search:
         objective: Objective,
         priors: Priors,
         seed: int | None,
-        report: Callable[[str], None],
+        progress: Progress,
         sizes: Sizes | None = None,
     ) -> None:
-        self.as_given, self.seed, self.report = AsGiven(objective), seed, report
-        self.archive = Archive(objective, priors, sizes or Sizes(self.as_given.found.course), self.as_given.values)
+        self.as_given, self.seed, self.progress = AsGiven(objective), seed, progress
+        sizes = sizes or Sizes(self.as_given.found.course)
+        self.archive = Archive(objective, priors, sizes, self.as_given.values, progress)
         self.moves, self.outlook = Moves(self.archive, self.as_given.values, seed), Outlook(self.archive)
-        self._looks = Looks(self.moves, self.outlook)
+        self.looks = Looks(self.moves, self.outlook)
         states = objective.system.trajectory.states
         work = states.size * (len(states) + len(self.archive.influential))
         self._budget = min(max(min(WORK / work, RUNS / len(objective.problem.conditions)), LEAST_EFFORT), EFFORT)
         self._made: dict[tuple[Move, Hypothesis], float] = {}  # with the score that each move was made at
-        self.is_finished, self._is_read_off = True, False
+        self.is_finished, self.is_read_off = True, False
 
     @property
     def is_settled(self) -> bool:
@@ -71,7 +83,22 @@ class Search:
     @property
     def is_solved(self) -> bool:
         """Whether precise data have shown the missing terms, so that other starts have nothing to add."""
-        return self._is_read_off and self.outlook.fits_well
+        return self.is_read_off and self.outlook.fits_well
+
+    @property
+    def is_written_out(self) -> bool:
+        """Whether they have shown more reactions than the model had. No single edit, other start or slip of the table
+        can compete with that."""
+        model, leader = self.archive.objective.problem.model, self.archive.best.hypothesis
+        return self.is_read_off and len(leader.faults) > len(model.reactions) + len(model.rate_rules)
+
+    def report(self, stage: str) -> None:
+        def leader() -> str:
+            best = self.archive.best
+            words = "; and ".join(map(best.describe, best.hypothesis.faults))
+            return words or f"the given structure, with {best.hypothesis.precision.name} constants"
+
+        self.progress(stage, leader if self.archive.fits else None)
 
     def begin(self, known: Sequence[Entrant] = ()) -> None:
         """Fit the given structure at each precision, and the hypotheses that are `known` from another search."""
@@ -84,19 +111,26 @@ class Search:
             raise InputError("The model's response to its constants is not finite. Check its rate laws for 0/0.")
         self.take_over(known)
 
+    @_until_stopped()
     def take_over(self, known: Sequence[Entrant]) -> None:
         archive = self.archive
         archive.enter((each for each in known if each.hypothesis.precision in archive.precisions), from_afar=True)
 
+    @_until_stopped()
     def look(self) -> None:
         """A first pass, which is enough for one fault among good constants."""
         self.report("screening candidates")
-        self._is_read_off = self._looks.regression()
-        self.located = self._looks.as_given(self.as_given.found)
-        self._follow(min(FIRST_PASS, self._budget), loose=False)
+        self.is_read_off = self.is_read_off or self.looks.regression()
+        if not self.is_written_out:
+            self.looks.as_given(self.as_given.found)
+            self._follow(min(FIRST_PASS, self._budget), loose=False)
 
+    @_until_stopped()
     def run(self) -> None:
         archive = self.archive
+        if self.is_written_out:
+            self._polish()
+            return
         self._follow(self._budget / 6, loose=False)
         idle = turn = 0
         while not self.is_solved and idle < self.outlook.patience and archive.effort < (1 - RESERVE) * self._budget:
@@ -114,6 +148,14 @@ class Search:
         self._appeal()
         self.is_finished = self._follow(self._budget)
         self.is_finished &= all(each.ceiling < max(archive.best.score, each.score + 1) for each in archive.ranked[:3])
+
+    def _polish(self) -> None:
+        """Drop what the fit shows to be idle."""
+        while self.archive.effort < FIRST_PASS:
+            self.report("dropping reactions")
+            self.moves.drop(before := self.archive.best)
+            if self.archive.best is before:
+                return
 
     def _follow(self, budget: float, loose: bool = True) -> bool:
         """Make every move that is due; False if one of the leader's own is left. Those from `loose` constants can wait
@@ -169,7 +211,7 @@ class Search:
         if not self.outlook.is_clean and archive.priors.max_edits > 1:
             self.report("looking for several gaps")
             before = archive.effort
-            self._looks.stepwise(self.as_given.found, before + STEPWISE * self._budget)
+            self.looks.stepwise(self.as_given.found, before + STEPWISE * self._budget)
             self._budget += (archive.effort - before) / 2
 
     def _appeal(self) -> None:
@@ -188,9 +230,9 @@ class Search:
             for hypothesis in dict.fromkeys((leader, *map(leader.without, leader.faults))):
                 moves.restart(hypothesis, FRESH_STARTS // 2 * (not null or hypothesis != null.hypothesis))
         elif not turn and not outlook.is_clean:
-            self._looks.as_given(self.as_given.reconstructed(1), (TRUSTS[0], TRUSTS[1] ** 2))
+            self.looks.as_given(self.as_given.reconstructed(1), (TRUSTS[0], TRUSTS[1] ** 2))
         if null := outlook.loose_null(with_edit=True):
-            self._looks.loosely(null, turn)
+            self.looks.loosely(null, turn)
 
 
 def _sort(hypothesis: Hypothesis) -> tuple[int, bool, bool]:

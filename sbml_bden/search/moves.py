@@ -13,6 +13,7 @@ from ..hypotheses.beliefs import EXACT, ROUGH
 from ..hypotheses.hypothesis import Hypothesis
 from ..hypotheses.reactions import RATE_CONSTANTS, NewReaction
 from ..hypotheses.revision import Ids
+from ..simulation.dynamics import Trajectory
 from .archive import MARGIN, Archive, Entrant, Fitted
 from .neighbours import farthest_off, with_unseen_partners
 from .screen import Screen, View, view_of
@@ -39,7 +40,7 @@ class Moves:
         self._restarts: dict[Hypothesis, int] = {}
 
     def survey(self, base: Hypothesis, start: Start, view: View, ids: Ids | None = None) -> Survey:
-        self.archive.effort += SCREEN
+        self.archive.spend(SCREEN)
         return Survey(Screen(self.archive, base, start, view, ids))
 
     def is_open(self, hypothesis: Hypothesis) -> bool:
@@ -52,18 +53,20 @@ class Moves:
         unique = {each.hypothesis: each for each in reversed(list(candidates)) if self.is_open(each.hypothesis)}
         self.archive.enter((each.entrant(in_doubt) for each in reversed(unique.values())), from_afar=in_doubt)
 
-    def lead_in(self, candidates: Sequence[Candidate], view: View) -> None:
-        """Fit each from the given constants along the view's course. Shooting fails where a rough start drifts far off,
+    def lead_in(self, candidates: Sequence[Candidate], course: Trajectory) -> None:
+        """Fit each from the given constants along this course. Shooting fails where a rough start drifts far off,
         as an oscillator's phase does."""
         archive, hypotheses = self.archive, [each.hypothesis for each in candidates]
 
         def begun(candidate: Candidate, variant: Variant) -> Fit | None:
+            if archive.progress.is_stopped:
+                return None
             hypothesis, start = candidate.hypothesis, candidate.start._replace(values=self.given)
             position = start.position(hypothesis.edits, archive.revision(hypothesis), variant)
-            return begin(variant, continuation(variant, position, view.course, LEADING_IN), variant.prior)
+            return begin(variant, continuation(variant, position, course, LEADING_IN), variant.prior)
 
+        archive.spend(len(candidates) * len(LEADING_IN) * ROUND)
         fits = cores.each(lambda job: begun(*job), zip(candidates, archive.runnable(hypotheses), strict=True))
-        archive.effort += len(candidates) * len(LEADING_IN) * ROUND
         archive.race(zip(hypotheses, fits, strict=True), from_afar=True)
 
     def add(self, fitted: Fitted) -> None:
@@ -91,7 +94,7 @@ class Moves:
         self.shoot(candidates)
         hoped = {each.hypothesis: each for each in candidates if each.expected > baseline - SCREEN_ERROR}
         fallen = [each for each in hoped.values() if self.is_open(each.hypothesis) and not each.hypothesis.is_free]
-        self.lead_in(fallen[:SECOND_CHANCES], view)
+        self.lead_in(fallen[:SECOND_CHANCES], view.course)
 
     def simplify(self, fitted: Fitted) -> None:
         """Drop each edit, and try each other precision of the constants."""
@@ -100,6 +103,11 @@ class Moves:
         others += map(hypothesis.at, self.archive.precisions)
         starts = [fitted.start, fitted.start._replace(values=self.given)]
         self.archive.enter((Entrant(each, starts) for each in others if self.is_open(each)), from_afar=True)
+
+    def drop(self, fitted: Fitted) -> None:
+        """Each fault in turn."""
+        others = map(fitted.hypothesis.without, fitted.hypothesis.faults)
+        self.archive.enter(Entrant(each, [fitted.start]) for each in others if each not in self.archive.fits)
 
     def partner(self, fitted: Fitted) -> None:
         """In the place of an added reaction, the likeliest of mass action that differ from it only in their law and in
@@ -156,6 +164,7 @@ class Moves:
         for _ in range(count if hypothesis in archive.fits else 0):
             number = self._restarts[hypothesis] = self._restarts.get(hypothesis, -1) + 1
             known = archive.fits[hypothesis].fit
+            archive.spend(len(LETTING_GO) * ROUND * (number % 2 == 0))
             fit = fresh_fit(known.variant, known.position, number, self.random)
-            archive.effort += len(LETTING_GO) * ROUND * (number % 2 == 0) + (fit.steps if fit else 1)
+            archive.effort += fit.steps if fit else 1
             archive.race([(hypothesis, fit)])

@@ -1,12 +1,13 @@
 """The outermost layer of the search: it starts again where its fits show that the rows need other weights."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..fitting.objective import Objective
 from ..fitting.weighting import MOST_WEIGHTINGS, better_weighting
 from ..hypotheses.prior import Priors
 from ..hypotheses.table import Table, TimeUnit
+from ..progress import Progress
 from .archive import Entrant, Fitted
 from .loop import Search
 from .tables import Reading, expected_of_slips, read_on
@@ -18,10 +19,10 @@ class _Restart(NamedTuple):
 
 
 def search_readings(
-    table: Table, objective: Objective, priors: Priors, seed: int | None, report: Callable[[str], None]
+    table: Table, objective: Objective, priors: Priors, seed: int | None, progress: Progress
 ) -> list[Reading]:
     """The weights are judged after the first pass, which spares most tables a long search with the wrong ones."""
-    first = _first_pass(table, Search(objective, priors, seed, report), [])
+    first = _first_pass(table, Search(objective, priors, seed, progress), [])
     for _ in range(MOST_WEIGHTINGS):
         again = _reweighed([first], is_final=False)
         if not again or again.first.score + again.log_odds < first.score:
@@ -62,6 +63,8 @@ def _reweighed(readings: Sequence[Reading], is_final: bool) -> _Restart | None:
     """
     given, best = readings[0], max(readings, key=lambda each: each.score)
     problem, search, found = given.table.problem, given.search, []
+    if search.progress.is_stopped or search.is_written_out:
+        return None
     for reading in (given, best)[: 1 + (best is not given)]:
         if len(reading.table.problem.measurements) == len(problem.measurements):
             for each in _witnesses(reading):
@@ -76,7 +79,7 @@ def _reweighed(readings: Sequence[Reading], is_final: bool) -> _Restart | None:
     search.report("weighing the measurements anew")
     table, priors = Table(weighting.apply(problem)), search.archive.priors
     known = _witnesses(given if any(isinstance(each, TimeUnit) for each, _ in reading.table.faults) else reading)
-    anew = Search(Objective(table.problem, priors.protected), priors, search.seed, search.report)
+    anew = Search(Objective(table.problem, priors.protected), priors, search.seed, search.progress)
     # The replicates' density is in the units of the table that this reading amended.
     faults = sum(fault.log_jacobian(own) for fault, own in reading.table.faults)
     averaged = 1 - len(table.problem.measurements) / len(problem.measurements)

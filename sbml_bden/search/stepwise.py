@@ -45,9 +45,9 @@ class Stepwise:
 
     def stage(self, hypothesis: Hypothesis, start: Start, like: Reconstruction, moving: bool = False) -> Stage:
         archive, revision = self._archive, self._archive.revision(hypothesis)
+        archive.spend(ROUNDS * ROUND)
         variant = archive.variant(hypothesis, revision)
         found = carried_over(like, variant, start.position(hypothesis.edits, revision, variant), ROUNDS, moving)
-        archive.effort += ROUNDS * ROUND
         start = Start.of(hypothesis.edits, revision, variant.named(found.position))
         return Stage(
             hypothesis, found, start, found.log_evidence - SCAFFOLDING * found.freedom + archive.log_prior(hypothesis)

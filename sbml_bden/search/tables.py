@@ -101,6 +101,8 @@ def _key(lead: _Lead) -> tuple:
 def _leads(reading: Reading) -> Iterator[_Lead]:
     """From the leader, and from the best fits that have not bent the structure or the constants to suit the table."""
     archive, table = reading.search.archive, reading.table
+    if archive.progress.is_stopped or reading.search.is_written_out:
+        return
     nulls = {each.hypothesis.precision.is_loose: each for each in archive.ranked[::-1] if not each.hypothesis.edits}
     single = [each for each in archive.ranked if len(each.hypothesis.faults) == 1 and not each.hypothesis.is_free][:1]
     as_given = [archive.fits[Hypothesis()]] if Hypothesis() in archive.fits else []
@@ -150,6 +152,8 @@ def _carry_back(winner: Reading, loser: Reading) -> None:
 def _begun(lead: _Lead, best: Reading) -> list[Reading]:
     """With the given structure and the leaders fitted to it; none if the model cannot be simulated over its times."""
     table, other = lead.table.plus(lead.fault), best.search
+    if other.progress.is_stopped:
+        return []
     named = (each for each in (lead.source, other.archive.best) if not each.hypothesis.is_free)
     known = [Entrant(each.hypothesis, [each.start]) for each in named]
     if isinstance(lead.fault, TimeUnit):  # their constants were those of the other unit
@@ -157,7 +161,7 @@ def _begun(lead: _Lead, best: Reading) -> list[Reading]:
     other.report("trying an amended table")
     try:
         search = Search(
-            Objective(table.problem, other.archive.priors.protected), other.archive.priors, other.seed, other.report
+            Objective(table.problem, other.archive.priors.protected), other.archive.priors, other.seed, other.progress
         )
         search.begin(known)
     except InputError:

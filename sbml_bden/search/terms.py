@@ -1,7 +1,7 @@
 """Terms of differential equations, and the reactions that they add up to."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import product
 from typing import NamedTuple, Self
 
@@ -15,48 +15,63 @@ from ..hypotheses.revision import Edit
 from ..hypotheses.sizes import Sizes
 from ..model.edits import equation
 
-ALIKE = 0.04  # the relative difference within which two states' terms are one flux
+FACTOR, SATURATION = 2.0, 3.5  # what each costs a term, in log probability
 
 
-class Term(NamedTuple):
-    """The product of its `factors`, times a Hill function of its `driver`; `hill` is as in a `Law`, or 0 for none."""
+class Bend(NamedTuple):
+    """A Hill function of its driver. `hill` is as in a `Law`; 0 marks a competitor at the term's first bend."""
 
-    factors: tuple[str, ...]
-    driver: str = ""
-    hill: int = 0
-    half: float = 1.0
+    driver: str
+    hill: int
+    half: float
     exponent: float = 1.0
-
-    def course(self, levels: Mapping[str, np.ndarray]) -> np.ndarray:
-        rate = math.prod((levels[name] for name in self.factors), start=np.ones_like(next(iter(levels.values()))))
-        if not self.hill:
-            return rate
-        effect = np.abs(levels[self.driver] / self.half) ** self.exponent
-        return rate * (effect if self.hill > 0 else 1.0) / (1 + effect)
 
     def moved(self, log_half: float, log_exponent: float) -> Self:
         exponent = float(np.clip(self.exponent * math.exp(log_exponent), LEAST_HILL, MOST_HILL))
         return self._replace(half=self.half * math.exp(log_half), exponent=exponent if abs(self.hill) > 1 else 1.0)
 
-    def vanishes_with(self, state: str) -> bool:
-        return state in self.factors or (state == self.driver and self.hill > 0)
+
+class Term(NamedTuple):
+    """The product of its factors and its bends."""
+
+    factors: tuple[str, ...]
+    bends: tuple[Bend, ...] = ()
+
+    @property
+    def shape(self) -> tuple:
+        return self.factors, frozenset(each[:2] for each in self.bends)
+
+    @property
+    def reads(self) -> set[str]:
+        return {*self.factors, *(each.driver for each in self.bends)}
+
+    @property
+    def substrates(self) -> tuple[str, ...]:
+        """The states that it vanishes with."""
+        return *self.factors, *(each.driver for each in self.bends if each.hill > 0)
+
+    @property
+    def cost(self) -> float:
+        return FACTOR * (1 + len(self.factors)) + SATURATION * sum(abs(each.hill) or 1 for each in self.bends)
+
+    def course(self, levels: Mapping[str, np.ndarray]) -> np.ndarray:
+        rate = math.prod((levels[name] for name in self.factors), start=np.ones_like(next(iter(levels.values()))))
+        rivals = sum(np.abs(levels[each.driver]) / each.half for each in self.bends if not each.hill)
+        for driver, hill, half, exponent in (each for each in self.bends if each.hill):
+            effect = np.abs(levels[driver] / half) ** exponent
+            rate = rate * (effect if hill > 0 else 1.0) / (1 + effect + rivals)
+        return rate
 
 
-class _Flux(NamedTuple):
+class Flux(NamedTuple):
     effect: dict[str, float]
     term: Term
-    constant: float
+    constant: float = 1.0
 
 
-def as_reactions(equations: Mapping[str, Mapping[Term, float]], sizes: Sizes) -> dict[Edit, Values]:
+def as_reactions(fluxes: list[Flux], sizes: Sizes) -> dict[Edit, Values]:
     """With their constants. A flux and its reverse of mass action are one reaction."""
-    shared: dict[tuple, tuple[Term, dict[str, float]]] = {}
-    for state, terms in equations.items():
-        for term, factor in terms.items():
-            alike = (key for key, (other, own) in shared.items() if _is_alike(term, other) and state not in own)
-            shared.setdefault(next(alike, term), (term, {}))[1][state] = factor
-    fluxes = [flux for term, factors in shared.values() for flux in _fluxes(term, factors)]
-    fluxes.sort(key=lambda each: -len(each.term.factors))
+    fluxes = sorted(fluxes, key=lambda each: -len(each.term.factors))
     reactions = dict[Edit, Values]()
     while fluxes:
         flux = fluxes.pop(0)
@@ -67,52 +82,28 @@ def as_reactions(equations: Mapping[str, Mapping[Term, float]], sizes: Sizes) ->
         constants = {
             wish: each.constant / litres for wish, each in zip(RATE_CONSTANTS, (flux, back), strict=True) if each
         }
-        reactions[edit] = constants | {f"K_added_{term.driver}": term.half, f"n_added_{term.driver}": term.exponent}
+        constants |= {f"K_added_{each.driver}": each.half for each in term.bends}
+        reactions[edit] = constants | {f"n_added_{each.driver}": each.exponent for each in term.bends}
     return reactions
 
 
-def _is_alike(one: Term, other: Term) -> bool:
-    return one[:3] == other[:3] and math.isclose(one.half, other.half, rel_tol=5 * ALIKE)
-
-
-def _fluxes(term: Term, factors: Mapping[str, float]) -> Iterator[_Flux]:
-    """Each set of states that gain alike takes from those that lose as much. What else is lost decays."""
-    left = dict(factors)
-    while left:
-        size = abs(max(left.values()) if max(left.values()) > 0 else max(left.values(), key=abs))
-        sign = 1.0 if max(left.values()) > 0 else -1.0
-        effect = {name: sign for name, each in left.items() if math.isclose(each, sign * size, rel_tol=ALIKE)}
-        losses = {name: -each / size for name, each in left.items() if each < 0 < sign}
-        if losses and all(math.isclose(each, 0.5, rel_tol=ALIKE) for each in losses.values()):
-            size, effect, losses = size / 2, dict.fromkeys(effect, 2.0), dict.fromkeys(losses, 1.0)
-        for name, loss in losses.items():
-            if count := min(max(term.factors.count(name), 1), math.floor(loss + 2 * ALIKE)):
-                effect[name] = -float(count)
-        effect = dict(sorted(effect.items(), key=lambda each: each[1])[: len(MOVED)])
-        yield _Flux(effect, term, size)
-        rest = {name: each - size * effect.get(name, 0.0) for name, each in left.items()}
-        left = {
-            name: each for name, each in rest.items() if name not in effect or abs(each) > 2 * ALIKE * abs(left[name])
-        }
-
-
-def _is_reverse(back: _Flux, flux: _Flux) -> bool:
+def _is_reverse(back: Flux, flux: Flux) -> bool:
     made = [name for name, count in flux.effect.items() for _ in range(int(count))]
     is_opposite = back.effect == {name: -count for name, count in flux.effect.items()}
     return (
         is_opposite
         and len(flux.effect) > 1
-        and not (flux.term.hill or back.term.hill)
+        and not (flux.term.bends or back.term.bends)
         and sorted(back.term.factors) == sorted(made)
     )
 
 
-def _reaction(flux: _Flux, back: _Flux | None, states: tuple[str, ...]) -> NewReaction:
+def _reaction(flux: Flux, back: Flux | None, states: tuple[str, ...]) -> NewReaction:
     """Of a known form if one fits, and else of one of its own."""
-    term, saturating = flux.term, [(flux.term.driver, flux.term.hill)] * bool(flux.term.hill)
-    names = [name for name in states if name in (*flux.effect, *term.factors, term.driver)]
+    term, saturating = flux.term, [(each.driver, each.hill) for each in flux.term.bends]
+    names = [name for name in states if name in (*flux.effect, *term.reads)]
 
-    def fits(law: Law | None, cast: dict[str, str], own: _Flux | None) -> bool:
+    def fits(law: Law | None, cast: dict[str, str], own: Flux | None) -> bool:
         if not law or not own:
             return not law and not own
         is_same = sorted(cast[role] for role in law.factors) == sorted(own.term.factors)
@@ -125,12 +116,12 @@ def _reaction(flux: _Flux, back: _Flux | None, states: tuple[str, ...]) -> NewRe
             if is_same and fits(form.forward, cast, flux) and fits(form.backward, cast, back):
                 return NewReaction(form, players)
     roles = dict(zip(flux.effect, MOVED, strict=False))
-    roles |= zip((name for name in names if name not in roles), "EF", strict=False)
+    roles |= zip((name for name in names if name not in roles), "EFG", strict=False)
 
-    def law(own: _Flux) -> Law:
-        return Law(
-            "".join(map(roles.__getitem__, own.term.factors)), tuple((roles[name], hill) for name, hill in saturating)
-        )
+    def law(own: Flux) -> Law:
+        saturations = tuple((roles[name], hill) for name, hill in saturating if hill)
+        rival = "".join(roles[name] for name, hill in saturating if not hill)
+        return Law("".join(map(roles.__getitem__, own.term.factors)), saturations, rival)
 
     form = Form(
         equation(*sides({roles[name]: n for name, n in flux.effect.items()})), law(flux), RARE, back and law(back)

@@ -7,6 +7,7 @@ from scipy import stats
 
 import sbml_bden
 from sbml_bden.calibration.multistart import calibrate
+from sbml_bden.progress import Progress
 
 TIMES = np.linspace(0.5, 10, 20)
 CHAIN = "J1: A -> B; k1 * A; J2: B -> ; k2 * B; k1 = {}; k2 = {}; A = {}; B = {}"
@@ -24,7 +25,7 @@ def chain(k1=0.8, k2=0.2, b=0.0):
 
 
 def fitted(model, data, **keywords):
-    found = calibrate(sbml_bden.load_problem(model, data, **keywords), 0, lambda _: None)
+    found = calibrate(sbml_bden.load_problem(model, data, **keywords), 0, Progress())
     return {name: each[0] for name, each in found.fit.values.items()}, found
 
 

@@ -12,6 +12,7 @@ from sbml_bden.calibration import workers
 from sbml_bden.calibration.likelihood import fitted_sigmas
 from sbml_bden.calibration.multistart import calibrate
 from sbml_bden.data.petab_out import petab_files
+from sbml_bden.progress import Progress
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
@@ -51,7 +52,7 @@ def problem(tmp_path):
 
 
 def calibrated(problem):
-    found = calibrate(problem, 0, lambda _: None)
+    found = calibrate(problem, 0, Progress())
     return found, {name: each[0] for name, each in found.fit.values.items()} | fitted_sigmas(found.fit)
 
 
@@ -131,6 +132,6 @@ def test_other_processes_give_the_same_fit(problem, monkeypatch):
     found = []
     for cores in (1, 2):
         monkeypatch.setattr(workers.joblib, "cpu_count", lambda cores=cores: cores)
-        found.append(calibrate(given, 3, lambda _: None))
+        found.append(calibrate(given, 3, Progress()))
     np.testing.assert_array_equal(found[0].starts, found[1].starts)
     np.testing.assert_array_equal(found[0].fit.position, found[1].fit.position)

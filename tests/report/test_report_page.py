@@ -11,6 +11,7 @@ import sbml_bden
 from sbml_bden import plots
 from sbml_bden.model import edits
 from sbml_bden.report import graph
+from sbml_bden.report.advice import next_steps
 
 
 def test_the_report_works_in_a_browser_with_no_network(chain, saved, tmp_path):
@@ -26,7 +27,7 @@ def test_the_report_works_in_a_browser_with_no_network(chain, saved, tmp_path):
         assert [url for url in requests if not url.startswith("data:")] == [report.as_uri()]
         assert page.inner_text("h1") == "Something is missing from the model"
         widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
-        assert len(widths) == 9 and min(widths) > 300
+        assert len(widths) == 10 and min(widths) > 300
         assert page.evaluate("[...document.links].every(link => document.querySelector(link.hash))")
         text = page.inner_text("body")
         assert chain.problem.conditions[1].name in text and "<b>product</b>" in text
@@ -91,3 +92,39 @@ def test_a_large_network_shows_the_neighbours_without_overlap(chain):
     boxes = {text.get_text(): text.get_window_extent() for text in figure.axes[0].texts}
     assert len(boxes) == 30 and {"protein_69", "protein_70", "protein_71"} <= boxes.keys()
     assert not any(one.overlaps(other) for one, other in combinations(boxes.values(), 2))
+
+
+def test_a_spike_of_a_model_does_not_flatten_the_measurements(chain):
+    spiked = chain.observables.assign(nominal=chain.observables["nominal"].mask(chain.observables["time"] == 0, 1e6))
+    (axes,) = plots.fit(replace(chain.findings, observables=spiked), "control", ["B"]).axes
+    measured = chain.fit.query("condition == 'control' and observable == 'B'")["value"]
+    low, high = axes.get_ylim()
+    assert low < measured.min() and measured.max() < high < 2 * measured.max() and axes.get_yscale() == "linear"
+
+
+def test_measurements_that_span_decades_get_a_logarithmic_axis(chain):
+    points = chain.fit.query("condition == 'control' and observable == 'A'")
+    points = points.assign(value=10 * np.exp(-points["time"]), sd=np.exp(-points["time"]))
+    assert plots.fit(replace(chain.findings, fit=points)).axes[0].get_yscale() == "log"
+
+
+def test_a_hidden_input_against_its_driver_shows_the_rate_law(chain):
+    (axes,) = plots.drivers(chain).axes
+    level, push = next(line.get_data() for line in axes.lines if line.get_label().startswith("hidden"))
+    assert np.polyfit(level, push, 1)[0] == pytest.approx(-0.2, rel=0.25)
+
+
+@pytest.mark.parametrize(
+    "verdict, explained, words",
+    [
+        ("missing", True, "use corrected.xml"),
+        ("parameter", True, "against its source"),
+        ("data", True, "Correct your table"),
+        ("none", True, "refitted constants"),
+        ("exogenous", False, "Look for what acts on C"),
+        ("unexplained", False, "Check the units"),
+    ],
+)
+def test_each_verdict_has_its_next_step(chain, verdict, explained, words):
+    top = replace(chain.explanations[0], verdict=verdict)
+    assert words in " ".join(next_steps(replace(chain.findings, explanations=(top,), explained=explained), False))

@@ -78,7 +78,7 @@ def test_ties_are_grouped_and_said(chain):
     assert "cannot tell it from another explanation (together 0.80)" in words.confidence(findings)
 
 
-def test_generated_ids_give_way_to_names_that_are_unique():
+def test_generated_ids_give_way_to_names_and_stay_beside_a_shared_one():
     model = sbml_bden.read_model("species_1 -> s2 + s3 + ERK; k; k = 1; species_1 = 1; s2 = 0; s3 = 0; ERK = 0")
     model = replace(model, names={"species_1": "Ras-GTP", "s2": "twin", "s3": "twin", "ERK": "kinase"})
-    assert names.readable(model, "species_1 -> s2 + ERK at 1e-05") == '"Ras-GTP" -> s2 + ERK at 1e-05'
+    assert names.readable(model, "species_1 -> s2 + ERK at 1e-05") == '"Ras-GTP" -> "twin [s2]" + ERK at 1e-05'

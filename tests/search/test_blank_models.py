@@ -25,6 +25,7 @@ def test_two_columns_that_nearly_cancel_are_found():
     random = np.random.default_rng(0)
     columns = random.standard_normal((200, 30))
     columns[:, 7] = columns[:, 3] + 0.01 * random.standard_normal(200)
-    subsets = Subsets(columns, 50 * (columns[:, 3] - columns[:, 7]) + columns[:, 20], np.full((30, 2), 4.0), 1e-9)
-    chosen = sorted(subsets.best(list(range(30))))
-    assert chosen == [3, 7, 20] and subsets.factors(chosen) == pytest.approx([50, -50, 1])
+    target = 50 * (columns[:, 3] - columns[:, 7]) + columns[:, 20]
+    subsets = Subsets(columns, target, np.full((30, 2), 4.0), range(30), 30.0, 1e-9)
+    chosen = sorted(subsets.pruned(list(range(30))))
+    assert chosen == [3, 7, 20] and subsets.solved(chosen)[0] == pytest.approx([50, -50, 1])

@@ -11,6 +11,7 @@ import sbml_bden
 from sbml_bden import diagnose
 from sbml_bden.fitting.objective import Objective
 from sbml_bden.hypotheses.prior import Priors
+from sbml_bden.progress import Progress
 from sbml_bden.search.loop import Search
 
 SIGNAL = "bind: L + R -> C; on * L * R; part: C -> L + R; off * C; enter: C -> I; into * C; L = 6; R = 3; C = 0; I = 0"
@@ -102,7 +103,7 @@ def test_a_refit_says_which_ties_it_broke():
 def test_a_hypothesis_is_data_whose_prior_does_not_depend_on_the_search(data):
     problem = sbml_bden.load_problem(signal(recycling=False), data, conditions=conditions(STARTS))
     with np.errstate(all="ignore"):
-        search = Search(Objective(problem), Priors(problem), 0, lambda stage: None)
+        search = Search(Objective(problem), Priors(problem), 0, Progress())
         search.begin()
         search.look()
         search.run()
