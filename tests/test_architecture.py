@@ -71,13 +71,13 @@ def test_imports_go_one_way():
     assert upward == {("sbml", "biomodels")}  # the reader finds a bundled model's file by its name
 
 
-def test_no_files_of_the_simulation_import_each_other():
-    needs = {}
+def test_no_files_import_each_other_in_a_circle():
+    modules, needs = {name_of(path) for path in SOURCES}, {}
     for path, name in IMPORTS:
-        if name_of(path)[:2] == name[:2] == ("sbml_bden", "simulation"):
-            needs.setdefault(path.stem, set()).add(name[2])
+        if used := next((name[:length] for length in range(len(name), 0, -1) if name[:length] in modules), None):
+            needs.setdefault(name_of(path), set()).add(used)
     order = list(TopologicalSorter(needs).static_order())
-    assert order.index("dynamics") < order.index("system")
+    assert order.index(("sbml_bden", "simulation", "dynamics")) < order.index(("sbml_bden", "simulation", "system"))
 
 
 def test_each_modelling_library_has_one_home():

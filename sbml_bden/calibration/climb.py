@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..fitting.local import Fit, begin, step
-from ..fitting.parameters import Parameter, Variant
+from ..fitting.parameters import Parameter
+from ..fitting.variant import Variant
 from ..hidden.reconstruction import LETTING_GO
 from ..inference.laplace import Prior
 from .likelihood import StatedObjective

@@ -9,8 +9,7 @@ import numpy as np
 
 from ..data.problem import Problem
 from ..fitting.local import Fit
-from ..fitting.objective import Objective
-from ..fitting.parameters import Variant
+from ..fitting.objective import Derivatives, Objective
 from ..fitting.sds import Sds, plain_sigmas, stated_likelihood
 from ..inference.laplace import Widening
 from ..inference.likelihood import Likelihood
@@ -51,13 +50,13 @@ class StatedObjective(Objective):
         scales = np.where(self._follows & ~np.isnan(sd), sd / self.sd, self.likelihood.scales)
         return replace(self.likelihood, scales=scales)
 
-    def widening(self, variant: Variant, linearisation: Linearisation) -> Widening | None:
+    def widening(self, derivatives: Derivatives, linearisation: Linearisation) -> Widening | None:
         if self._deviations is None:
             return None
         noise, misfit = self.noise_along(linearisation.trajectory), self.misfit(linearisation.trajectory.prediction)
         slope, information = noise.by_log_scale(misfit, noise.fit(misfit))
         factors = np.sqrt(information) / (noise.scales * self.sd)
-        design = variant.derivatives(self._deviations.linearised(linearisation), factors)
+        design = derivatives(self._deviations.linearised(linearisation), factors)
         return Widening(design[self._follows], (slope / np.sqrt(information))[self._follows])
 
     def moved(self, values: np.ndarray, checked: bool) -> Self:

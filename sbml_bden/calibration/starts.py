@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..fitting.local import Fit, begin, descend
-from ..fitting.parameters import Variant
+from ..fitting.variant import Variant
 from ..hidden.reconstruction import continuation, through_data
 
 WIDTHS = (0.7, 0.7, 1.5)  # of the draws in turn, over the prior's own

@@ -1,7 +1,6 @@
 """Every file of a saved fit, built in memory so that a failure leaves nothing half-written."""
 
 import json
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -14,15 +13,13 @@ from ..report.pages import render
 from ..report.sedml import sedml_files
 from ..report.summary import plain
 from . import plots, words
-
-if TYPE_CHECKING:
-    from .result import FitResult
+from .estimates import Estimates
 
 FORMAT = 1
 MOST_PROFILES = 48  # that are drawn
 
 
-def fit_files(result: "FitResult") -> dict[str, bytes]:
+def fit_files(result: Estimates) -> dict[str, bytes]:
     export, constants = result.export, result.constants
     numbers = {each.name: number for number, each in enumerate(result.problem.conditions, start=1)}
     shown = _to_plot(result.fit)
@@ -69,7 +66,7 @@ def _to_plot(points: pd.DataFrame) -> dict[str, list[str]]:
     return shown
 
 
-def _summary(result: "FitResult") -> dict:
+def _summary(result: Estimates) -> dict:
     export = result.export
     summary = {
         "format": FORMAT,

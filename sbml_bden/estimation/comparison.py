@@ -16,8 +16,8 @@ from ..errors import InputError
 from ..progress import Progress, progress_line
 from ..report.tables import data_tables
 from . import words
+from .estimates import working_on
 from .export import export
-from .result import working_on
 
 
 def compare(

@@ -1,7 +1,6 @@
 """The plots of a fit, as functions from its result to a matplotlib figure."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -10,16 +9,14 @@ from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
 from ..calibration.profiles import Profile
 from ..report.canvas import BAND, CORRECTED, GREY, INK, NOMINAL, Plot, label, legend, panels, place, style
 from ..report.plots import draw_measurements, on_one_scale
+from .estimates import Estimates
 from .words import SAME_OPTIMUM
-
-if TYPE_CHECKING:
-    from .result import FitResult
 
 FITTED = {"fitted": ("fitted", CORRECTED, "-")}
 
 
 @style
-def fit(result: "FitResult", condition: str, observables: Sequence[str]) -> Figure:
+def fit(result: Estimates, condition: str, observables: Sequence[str]) -> Figure:
     """The measurements (± 1 sd) against the fitted file."""
     points, courses = (each[each["condition"] == condition] for each in (result.fit, result.export.courses))
     figure, grid = panels([label(result, name, 21) for name in observables])
@@ -33,7 +30,7 @@ def fit(result: "FitResult", condition: str, observables: Sequence[str]) -> Figu
 
 
 @style
-def starts(result: "FitResult") -> Figure:
+def starts(result: Estimates) -> Figure:
     """How far each start ended below the best. A level run at the left shows that the best was found repeatedly."""
     gaps = result.starts[0] - result.starts
     ranks, failed, best = np.arange(1, len(gaps) + 1), ~np.isfinite(gaps), gaps < SAME_OPTIMUM
@@ -57,7 +54,7 @@ def starts(result: "FitResult") -> Figure:
 
 
 @style
-def profiles(result: "FitResult", names: Sequence[str]) -> Figure:
+def profiles(result: Estimates, names: Sequence[str]) -> Figure:
     """What the log-likelihood loses with each constant held away from its best, and the others refitted."""
     figure, grid = panels([label(result, name, 21) for name in names], "loss")
     rows = result.constants.set_index("id")

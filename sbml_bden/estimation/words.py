@@ -1,29 +1,25 @@
 """A fit and a comparison in a modeller's words, shared by the terminal and the report."""
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
 
 from ..calibration.profiles import Profile
 from ..conclusion import misfit
 from ..report.names import name_of, printable, readable
 from ..report.words import chance, count, estimated_sd, listing, number, variation
-
-if TYPE_CHECKING:
-    from .result import FitResult
+from .estimates import Estimates
 
 SAME_OPTIMUM = 1.0  # in log-likelihood
 MOST_ROWS = 40
 UNFINISHED = "The search stopped before it was done, so a better fit may exist."
 
 
-def headline(result: "FitResult") -> str:
+def headline(result: Estimates) -> str:
     if result.adequate:
         return "The fit is adequate: what it leaves looks like noise"
     return "The fit is not adequate: what it leaves is more than noise"
 
 
-def quality(result: "FitResult") -> list[str]:
+def quality(result: Estimates) -> list[str]:
     export, model = result.export, result.problem.model
     reached = int((result.starts > result.starts[0] - SAME_OPTIMUM).sum())
     doubt = " A better fit may exist: try another seed." * (reached == 1)
@@ -66,7 +62,7 @@ def interval(lower: float, upper: float, profile: Profile) -> str:
     return f"at least {ends[0]}" if ends[0] else f"at most {ends[1]}" if ends[1] else "any value"
 
 
-def constant_rows(result: "FitResult") -> list[tuple[str, str, str, str]]:
+def constant_rows(result: Estimates) -> list[tuple[str, str, str, str]]:
     return [
         (
             printable(name_of(result.problem.model, name)),
@@ -85,7 +81,7 @@ def freed(names: list[str]) -> str:
     )
 
 
-def cautions(result: "FitResult") -> list[str]:
+def cautions(result: Estimates) -> list[str]:
     export, constants, found = result.export, result.constants, list(result.problem.notes)
     if not result.adequate:
         where = f"It {misfit.describe(export.misfit)}. " * bool(export.misfit)
@@ -117,7 +113,7 @@ def cautions(result: "FitResult") -> list[str]:
     return [readable(result.problem.model, each) for each in found]
 
 
-def describe(result: "FitResult") -> str:
+def describe(result: Estimates) -> str:
     lines = [f"{headline(result)}.", "", *quality(result)]
     if rows := constant_rows(result):
         lines += ["", *_aligned([("constant", "before", "fitted", "95 % interval"), *rows[:MOST_ROWS]])]

@@ -8,8 +8,8 @@ import numpy as np
 from ..inference.laplace import Laplace, Prior, Widening, inverse_root, solve
 from ..inference.noise import NoiseFit
 from ..simulation.dynamics import Trajectory
-from .parameters import Variant
 from .scales import with_best_scales
+from .variant import Variant
 
 SETTLED = 0.05  # a gain in log evidence that is not worth a step
 LONGEST_STEP = 1.5  # in a constant's logarithm
@@ -77,7 +77,7 @@ def _stand(
     steps: int,
 ) -> Fit | None:
     noise, linearised = variant.objective.noise_along(trajectory), trajectory.linearised()
-    design, widening = variant.design(linearised), variant.objective.widening(variant, linearised)
+    design, widening = variant.design(linearised), variant.objective.widening(variant.derivatives, linearised)
     guesses = [here := noise.fit(misfit, determined)]
     if here.factor > FAR:  # noise that wide would leave the parameters to their priors, and so bear itself out
         guesses.append(here._replace(factor=1.0, weights=np.ones(len(misfit))))

@@ -1,6 +1,6 @@
 """What all fits of one problem share: the simulator, the noise, and the constants that may take other values."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from copy import copy
 from dataclasses import replace
 from typing import Literal, NamedTuple, Self
@@ -18,7 +18,7 @@ from ..simulation.dynamics import Linearisation, Trajectory
 from ..simulation.equations import plain_values
 from ..simulation.residuals import Residuals
 from ..simulation.system import System
-from .parameters import Parameter, SharedScale, Variant
+from .parameters import Parameter, SharedScale
 from .sds import first_sds, is_laplace
 
 LOOSE = 10.0  # the sd, over its given size, of a value that may have either sign and has no bounds
@@ -30,6 +30,8 @@ SPREADS: dict[Spread | None, SharedScale] = {
     "initial values": SharedScale("initial values", 0.1, 1.0),
     "batches": SharedScale("batches", 0.2, 1.0),
 }
+
+Derivatives = Callable[[Linearisation, np.ndarray], np.ndarray]  # as a variant's, by its coordinates
 
 
 class Constant(NamedTuple):
@@ -83,7 +85,7 @@ class Objective:
         """What judges the residuals of this trajectory."""
         return self.noise
 
-    def widening(self, variant: Variant, linearisation: Linearisation) -> Widening | None:
+    def widening(self, derivatives: Derivatives, linearisation: Linearisation) -> Widening | None:
         """None, as these sds stay what they are on the model as given."""
         return None
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..inference.laplace import Prior
 from ..simulation.dynamics import Trajectory
-from .parameters import Variant
+from .variant import Variant
 
 ROUNDS = 12
 WORTHWHILE = 0.5  # the least gain in log-likelihood for another round; the fit's own steps do the rest

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..fitting.local import Damped
-from ..fitting.parameters import Variant
+from ..fitting.variant import Variant
 from ..inference.laplace import Prior, inverse_root, rescaled
 from ..inference.noise import GROUP_DEGREES
 from ..inference.relevance import first_scales

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import logsumexp
 
 from ..fitting.objective import SPREADS, Objective
-from ..fitting.parameters import Values, Variant
+from ..fitting.parameters import Values
+from ..fitting.variant import Variant
 from ..inference.laplace import inverse_root
 from .beliefs import CONVERGED_TO, EXACT, FITTED, PRECISIONS, Precision
 from .constants import free_values

@@ -11,7 +11,8 @@ import numpy as np
 from ..fitting import cores
 from ..fitting.local import Fit, begin, step
 from ..fitting.objective import Objective
-from ..fitting.parameters import Parameter, Values, Variant
+from ..fitting.parameters import Parameter, Values
+from ..fitting.variant import Variant
 from ..hypotheses.beliefs import EXACT, Precision
 from ..hypotheses.constants import free_values, influential
 from ..hypotheses.hypothesis import Fault, Hypothesis

@@ -8,7 +8,7 @@ from ..calibration.starts import drawn
 from ..data.problem import subjects_factors
 from ..fitting.local import begin, descend
 from ..fitting.objective import Objective
-from ..fitting.parameters import Variant
+from ..fitting.variant import Variant
 from ..hidden.reconstruction import Reconstruction, reconstruct, through_data
 from ..hypotheses.beliefs import EXACT, GUESSED
 from ..hypotheses.constants import free_values

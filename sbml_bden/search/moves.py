@@ -7,7 +7,8 @@ import numpy as np
 from ..calibration.starts import fresh_fit
 from ..fitting import cores
 from ..fitting.local import Fit, begin
-from ..fitting.parameters import Values, Variant
+from ..fitting.parameters import Values
+from ..fitting.variant import Variant
 from ..hidden.reconstruction import LETTING_GO, continuation
 from ..hypotheses.beliefs import EXACT, ROUGH
 from ..hypotheses.hypothesis import Hypothesis

@@ -5,7 +5,7 @@ Between two measured times, what the model leaves of a state's change is the int
 
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import combinations_with_replacement, product
+from itertools import combinations_with_replacement, permutations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -68,6 +68,9 @@ def _terms(levels: dict[str, np.ndarray]) -> Iterator[Term]:
     for driver, hill, factor in product(levels, (1, -1, 2, -2), [(), *zip(levels)]):
         if factor != (driver,) and (hill == 1 or not factor or len(levels) <= CUBIC_UP_TO):
             yield from (Term(factor, (each,)) for each in _bends(levels, driver, hill, HALVES))
+    for driver, rival in permutations(levels if len(levels) <= CUBIC_UP_TO else (), 2):
+        pairs = product(_bends(levels, driver, 1, HALVES[1::2]), _bends(levels, rival, 0, HALVES[1::2]))
+        yield from (Term((), each) for each in pairs)
 
 
 def _bends(levels: dict[str, np.ndarray], driver: str, hill: int, halves: np.ndarray) -> list[Bend]:

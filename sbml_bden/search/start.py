@@ -5,7 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..fitting.parameters import Values, Variant
+from ..fitting.parameters import Values
+from ..fitting.variant import Variant
 from ..hypotheses.constants import WrongValue
 from ..hypotheses.revision import Edit, Revision
 
