@@ -7,7 +7,9 @@ from .names import readable
 
 def next_steps(findings: Findings, has_experiment: bool) -> list[str]:
     top, model = findings.explanations[0], findings.problem.model
-    steps = ["Run it again, with more time: this search was stopped."] * findings.diagnostics.get("stopped", False)
+    if findings.diagnostics.get("stopped"):
+        return ["Run it again with more time, before you act on this answer."]
+    steps = []
     if findings.amended is not None and any(not each.targets for each in top.edits):
         steps.append("Check the table against your records; tables/amended.csv is how it would have to read.")
     if top.verdict == "unexplained":

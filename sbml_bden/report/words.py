@@ -70,7 +70,7 @@ def confidence(findings: Findings) -> str:
     ties = sum(each.group == top.group for each in findings.explanations[1:])
     together = " for all these edits together," * (len(top.edits) > 1)
     sentence = f"Probability {chance(top.probability)}{together} among the explanations tried"
-    if ties and top.probability >= SURE:
+    if ties and top.probability >= SURE * top.group_probability:
         return f"{sentence}; {ties} less plausible {'one fits' if ties == 1 else 'ones fit'} about as well."
     if ties:
         others = "another explanation" if ties == 1 else f"{ties} other explanations"
