@@ -87,7 +87,7 @@ def step(model: LinearModel, data: np.ndarray, state: State, random: np.random.G
     spread = np.ones_like(state.coefficients)
     spread[:, is_increment] = state.increment_precisions(members) ** -0.5
     # A draw is the ridge solution for data and prior means that are both jittered (Papandreou and Yuille 2010).
-    weighted = (model.design.T * state.precisions[:, None, :]).reshape(-1, len(data))
+    weighted = (model.design.T * state.precisions[:, None, :]).reshape(-1, len(model.design))
     precision = (weighted @ model.design).reshape(*spread.shape, -1) * spread[:, :, None] * spread[:, None, :]
     precision += np.eye(spread.shape[1]) * (1 + 1e-11 * precision)  # rounding must not make it singular
     jittered = data + random.standard_normal(state.precisions.shape) / np.sqrt(state.precisions)
