@@ -75,8 +75,9 @@ def factors(fit: Fit) -> Iterator[Amendment]:
     for share, group in ways:
         groups = tuple(tuple(np.flatnonzero(group == each).tolist()) for each in np.unique(group[group >= 0]))
         groupings[groups] = groupings.get(groups, 0.0) + share
+    samples = list(zip(curve.tolist(), problem.measurements.time.tolist(), strict=True))
     for groups, share in groupings.items():
-        if min(map(len, groups)) > 1:  # a factor would fit any single value
+        if all(len({samples[row] for row in rows}) > 1 for rows in groups):  # a factor would fit any one sample
             yield from fitted_factors(fit, Factors(0.0, groups, (1.0,) * len(groups), share))
 
 

@@ -96,3 +96,11 @@ def test_replicates_that_agree_by_rounding_are_no_copies():
 def test_the_table_can_be_trusted():
     data = SLIPS["swap"][0](measure(LOOP, "UVW"))
     assert "data" not in [each.verdict for each in diagnose(LOOP, data, forbid=["data"], max_edits=1).explanations]
+
+
+def test_replicates_of_one_sample_cannot_show_a_wrong_scale():
+    data = pd.concat(measure(LOOP, "UVW", [6.0], seed=seed) for seed in range(5))
+    result = diagnose(
+        BROKEN, data, constants=dict.fromkeys("abUVW", "fixed"), candidates=["data"], forbid=["hidden_input"]
+    )
+    assert not any("factor" in each.kinds for each in result.explanations)
