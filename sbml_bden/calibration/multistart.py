@@ -8,7 +8,7 @@ import numpy as np
 
 from ..data.problem import Problem
 from ..errors import InputError
-from ..fitting.adequacy import judge
+from ..fitting.adequacy import is_adequate
 from ..fitting.cores import own_threads
 from ..fitting.local import Fit
 from ..fitting.parameters import Parameter
@@ -76,16 +76,12 @@ def _with_needed(search: "_Search", found: _Found, free: list[Parameter], option
     """With those of the `optional` values freed that the evidence asks for."""
     landscape = Landscape(search.objective, [*free, *optional])
     start = landscape.variant.position(found.fit.values)
-    if _is_adequate(found.fit):
+    if is_adequate(found.fit):
         wider = found._replace(fit=landscape.polished(start) or found.fit)
     else:
         wider = search.run(landscape.parameters, [Start(start, start)])
     fit = pruned(search.objective, wider.fit, optional)
     return wider._replace(fit=fit) if preferred(fit, found.fit) else found
-
-
-def _is_adequate(fit: Fit) -> bool:
-    return judge(fit.variant.objective, fit.trajectory.prediction, fit.noise.outliers).passed
 
 
 class _Search:
@@ -130,7 +126,7 @@ class _Search:
         if agreeing >= AGREEING and (landscape.searched & ~best.idle).any():
             return True
         fit = landscape.stand(best.position) if level[:ROUND].mean() > 0.5 else None
-        return fit is not None and _is_adequate(fit)
+        return fit is not None and is_adequate(fit)
 
 
 def _is_fresh(number: int) -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..data.problem import subjects_factors
 from ..findings import Explanation
-from ..fitting.adequacy import judge
+from ..fitting.adequacy import is_adequate
 from ..hypotheses.hypothesis import Hypothesis
 from ..search.loop import Search
 from . import bands
@@ -52,7 +52,7 @@ def assemble(search: Search, found: list[Weighed], seed: int | None, is_stopped:
         for each, pool in zip(explanations, pools, strict=False)
         if "hidden_input" in each.kinds
     ]
-    located = [each for each, own in free[:1] if judge(objective, own.trajectory.prediction, own.noise.outliers).passed]
+    located = [each for each, own in free[:1] if is_adequate(own)]
     mixture = [
         bands.Component(each.fitted.fit, share, input_draws(archive, each.fitted, each.fitted is best, random))
         for each, share in _components(pools)

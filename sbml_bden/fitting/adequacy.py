@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import chdtrc, expit, logsumexp
 
 from ..inference.trends import SdPrior, curve_patterns, joined, log_evidences, spanned
+from .local import Fit
 from .objective import Objective
 
 MISFIT_ODDS = 0.005  # beforehand, that something is left unexplained; so also the most false alarms to expect
@@ -63,6 +64,10 @@ def judge(
         if own >= min(odds.max(), -np.log(MISFIT_ODDS)):
             misfits[each.rows] = np.abs(each.misfit) >= 0.999 * each.scatter
     return Adequacy(doubt, misfits)
+
+
+def is_adequate(fit: Fit) -> bool:
+    return judge(fit.variant.objective, fit.trajectory.prediction, fit.noise.outliers).passed
 
 
 def _completed(objective: Objective, misfit: np.ndarray, names: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

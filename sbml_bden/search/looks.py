@@ -6,6 +6,7 @@ import numpy as np
 
 from ..calibration.starts import drawn
 from ..data.problem import subjects_factors
+from ..fitting.adequacy import is_adequate
 from ..fitting.local import begin, descend
 from ..fitting.objective import Objective
 from ..fitting.variant import Variant
@@ -91,10 +92,10 @@ class Looks:
             return False
         tried = candidates(fluxes(*each) for each in found)
         archive.enter((each.entrant() for each in tried), from_afar=True)
-        if not self._outlook.is_adequate:  # matching may have lost a small term, and shooting an oscillator's phase
+        if not is_adequate(archive.best.fit):  # matching may lose a small term, and shooting an oscillator's phase
             tried += (apart := candidates(unmatched(equations) for equations, _ in found[1:]))
             archive.enter((each.entrant() for each in apart), from_afar=True)
-            if not self._outlook.is_adequate:
+            if not is_adequate(archive.best.fit):
                 moves.lead_in(tried[1:], found[0][1].course)
         return any(each.hypothesis == archive.best.hypothesis for each in tried)
 

@@ -30,12 +30,6 @@ class Outlook:
         return self._judged[best]
 
     @property
-    def is_adequate(self) -> bool:
-        """Whether the leader would pass the last check, which forgives more."""
-        fit = self._archive.best.fit
-        return judge(self._archive.objective, fit.trajectory.prediction, fit.noise.outliers).passed
-
-    @property
     def is_clean(self) -> bool:
         """Whether it does so by one fault or none. Several may stand in for something simpler."""
         return len(self._archive.best.hypothesis.faults) < 2 and self.fits_well
